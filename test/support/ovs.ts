@@ -6,7 +6,8 @@ import { scratchDirectory } from './scope.ts';
 
 const PATH = `${process.env.PATH}:/usr/sbin`;
 
-async function must(program, args, env) {
+/** Gives what a program printed, and throws if it failed. */
+export async function must(program, args, env) {
   const { code, stdout, stderr } = await runProgram(program, args, { env: { PATH, ...env } });
   if (code !== 0) throw new Error(`${program} ${args.join(' ')} exited with ${code}: ${stderr}`);
   return stdout.trim();
@@ -19,11 +20,15 @@ export async function startNamespace() {
   await eventually('a namespace', () => namespaceOf(pid) !== namespaceOf('self'));
   const enter = ['--target', String(pid), '--net'];
   const run = (line) => must('nsenter', [...enter, ...line.split(' ')]);
+  const shell = (script) => must('nsenter', [...enter, 'sh', '-ec', script]);
   // Otherwise the kernel would answer for a switch's address on the bare cable, whatever its VLAN.
-  await must('nsenter', [...enter, 'sh', '-c', 'echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore']);
+  await shell('echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore');
   return {
     pid,
+    /** For `nsenter --net=PATH`. */
+    namespacePath: `/proc/${pid}/ns/net`,
     run,
+    shell,
     spawn: (args, env) => spawnProgram('nsenter', [...enter, ...args], { env: { PATH, ...env } }),
     async address(device, cidr) {
       await run(`ip address add ${cidr} dev ${device}`);
@@ -73,6 +78,9 @@ export async function startOvs() {
   return {
     ...namespace,
     connection,
+    /** Holds `db.sock` and each bridge's socket. `env` leads Open vSwitch's programs there. */
+    directory,
+    env,
     daemonPid: daemon.pid,
     vsctl,
     appctl: (...words) => control('switch', ...words),

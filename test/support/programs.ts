@@ -23,8 +23,8 @@ export function runProgram(program, args, { env, cwd } = {}) {
   });
 }
 
-/** Starts a program in the background, until `kill` or the end of the test. */
-export function spawnProgram(program, args, { env, cwd } = {}) {
+/** Starts a program in the background, until `kill` or the end of the test. `atEnd` takes that clean-up instead. */
+export function spawnProgram(program, args, { env, cwd, atEnd = afterwards } = {}) {
   const child = spawn(program, args, { env: environment(env), cwd, stdio: ['ignore', 'pipe', 'pipe'] });
   const closed = once(child, 'close');
   const running = {
@@ -46,7 +46,7 @@ export function spawnProgram(program, args, { env, cwd } = {}) {
       }),
   };
   for (const stream of ['stdout', 'stderr']) child[stream].on('data', (text) => (running[stream] += text));
-  afterwards(() => running.kill('SIGKILL'));
+  atEnd(() => running.kill('SIGKILL'));
   return running;
 }
 
