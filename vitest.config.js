@@ -23,7 +23,11 @@ export default defineConfig({
       // The same tests run on each engine.
       project('sqlite', 120, integration),
       project('postgresql', 120, { ...integration, ...withPostgres }),
-      project('system', 300, { include: ['test/system/**/*.test.ts'], isolate: false, ...withPostgres }),
+      project('system', 300, {
+        include: ['test/system/**/*.test.ts'],
+        isolate: false,
+        globalSetup: [...withPostgres.globalSetup, 'test/support/stock-client.ts'],
+      }),
       ...(process.env.PLACEMENT_SUITE
         ? [project('placement-suite', 600, { include: ['test/placement-suite/*.test.ts'], ...withPostgres })]
         : []),

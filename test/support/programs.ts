@@ -2,6 +2,7 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { inject } from 'vitest';
 import { cloudUser, eventually } from './cloud-user.ts';
 import { afterwards, scratchDirectory } from './scope.ts';
 
@@ -11,6 +12,7 @@ export const BERTH = fileURLToPath(new URL('../../bin/berth', import.meta.url));
 /** Without the OS_ variables, which could point a client at somebody's real cloud. */
 const environment = (extra) => ({
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('OS_'))),
+  PATH: [inject('stockClientDirectory'), process.env.PATH].filter(Boolean).join(':'),
   ...extra,
 });
 
@@ -55,7 +57,8 @@ export const spawnBerth = (args, options) => spawnProgram(BERTH, args, options);
 /** Runs `berth serve` on a free loopback port, and gives the real clients, pointed at it. */
 export async function serveBerth(args = [], { directory = scratchDirectory(), listen = '127.0.0.1:0', env } = {}) {
   const server = spawnBerth(['serve', '--data', directory, '--listen', listen, ...args], {
-    env: { BERTH_ADMIN_PASSWORD: 'secret', ...env },
+    // The stock client logs in for every call, and a hash at full cost takes longer than the rest of it.
+    env: { BERTH_ADMIN_PASSWORD: 'secret', OS_IDENTITY__PASSWORD_HASH_ROUNDS: '4', ...env },
   });
   const [, url] = await server.printed(/Berth is ready at (\S+)\. /);
   const clientEnv = { OS_CLIENT_CONFIG_FILE: join(directory, 'clouds.yaml'), OS_CLOUD: 'berth' };

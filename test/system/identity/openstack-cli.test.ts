@@ -38,7 +38,8 @@ it('lets the stock client give a new user a project, and take it away', async ()
 
 it('keeps a random password and a token through kill -9 and a move to another port', async () => {
   const cwd = scratchDirectory();
-  const settings = { directory: `${cwd}/berth-data`, env: { BERTH_ADMIN_PASSWORD: '' } };
+  const shipped = { BERTH_ADMIN_PASSWORD: '', OS_IDENTITY__PASSWORD_HASH_ROUNDS: undefined };
+  const settings = { directory: `${cwd}/berth-data`, env: shipped };
   const first = await serveBerth([], settings);
   const token = await first.openstack(...words('token issue -f value -c id'));
   const listen = `127.0.0.1:${await freePort()}`;
