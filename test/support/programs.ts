@@ -9,10 +9,16 @@ import { afterwards, scratchDirectory } from './scope.ts';
 /** Runs the bundle in dist/, which `npm test` and `node scripts/bundle.js` make. */
 export const BERTH = fileURLToPath(new URL('../../bin/berth', import.meta.url));
 
+/** Only the system tests have the stock client. */
+const STOCK_CLIENT = inject('stockClientDirectory');
+
+/** It logs in for every call, and a hash at full cost takes longer than the rest of the call. */
+const QUICK_LOGINS = STOCK_CLIENT && { OS_IDENTITY__PASSWORD_HASH_ROUNDS: '4' };
+
 /** Without the OS_ variables, which could point a client at somebody's real cloud. */
 const environment = (extra) => ({
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('OS_'))),
-  PATH: [inject('stockClientDirectory'), process.env.PATH].filter(Boolean).join(':'),
+  PATH: [STOCK_CLIENT, process.env.PATH].filter(Boolean).join(':'),
   ...extra,
 });
 
@@ -57,8 +63,7 @@ export const spawnBerth = (args, options) => spawnProgram(BERTH, args, options);
 /** Runs `berth serve` on a free loopback port, and gives the real clients, pointed at it. */
 export async function serveBerth(args = [], { directory = scratchDirectory(), listen = '127.0.0.1:0', env } = {}) {
   const server = spawnBerth(['serve', '--data', directory, '--listen', listen, ...args], {
-    // The stock client logs in for every call, and a hash at full cost takes longer than the rest of it.
-    env: { BERTH_ADMIN_PASSWORD: 'secret', OS_IDENTITY__PASSWORD_HASH_ROUNDS: '4', ...env },
+    env: { BERTH_ADMIN_PASSWORD: 'secret', ...QUICK_LOGINS, ...env },
   });
   const [, url] = await server.printed(/Berth is ready at (\S+)\. /);
   const clientEnv = { OS_CLIENT_CONFIG_FILE: join(directory, 'clouds.yaml'), OS_CLOUD: 'berth' };
