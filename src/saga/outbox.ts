@@ -62,6 +62,15 @@ export class Outbox {
     };
   }
 
+  /** Takes or renews the lease on some other work that one replica at a time must do. Gives whether this one has it. */
+  lease(tx: WriteTx, name: string): Promise<boolean> {
+    return table.takeLease(tx, { topic: name, lane: '' }, this.#world.owner);
+  }
+
+  release(tx: WriteTx, name: string): Promise<void> {
+    return table.dropLease(tx, { topic: name, lane: '' }, this.#world.owner);
+  }
+
   /** One entry for each lane in which events wait. */
   backlog(topics: readonly string[]): Promise<table.Backlog[]> {
     return this.#world.db.read((tx) => table.backlogOf(tx, topics));

@@ -49,6 +49,7 @@ export async function startNetwork({ db, settings }: NetworkDeps): Promise<Netwo
   const changeDemands = demandChanger((tx, change) => listener(tx, change));
   return {
     api: networkApi(db, settings.DEFAULT, changeDemands),
+    isReal: false,
     usableNetworks: (tx, caller) => usableNetworkIds(tx, caller.projectId),
     attachPorts: portAttacher(settings.DEFAULT.base_mac),
     portProviders,

@@ -71,6 +71,8 @@ export interface PortAddressing extends Pick<DevicePort, 'id' | 'networkId' | 'm
 /** The methods take the caller's transaction, so that ports commit together with the server that has them. */
 export interface Networks {
   readonly api: Api;
+  /** Whether a real data plane carries packets. Without one, every network is simulated. */
+  readonly isReal: boolean;
   /** The ids of the networks that the caller's project owns or that are shared, and that have a subnet. */
   usableNetworks(tx: ReadTx, caller: Caller): Promise<string[]>;
   /**

@@ -104,6 +104,7 @@ export const networkCollection = (
         ...segment,
         mtu,
         qos_policy_id,
+        port_security_enabled: 0,
         admin_state_up: flag(body.admin_state_up ?? true),
       })
       .execute();

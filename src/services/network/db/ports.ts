@@ -27,8 +27,10 @@ export const statusOf = (host: string, adminStateUp: boolean): PortRow['status']
 export const macInUse = (networkId: string, mac: string) =>
   conflict(`The MAC address ${mac} is in use on network ${networkId}.`, 'MacAddressInUse');
 
+const UNFILTERED = { port_security_enabled: 0, allowed_address_pairs: '[]' } as const;
+
 export interface NewPort {
-  readonly columns: Omit<Insertable<PortRow>, 'network_id' | 'mac_address' | 'status'>;
+  readonly columns: Omit<Insertable<PortRow>, 'network_id' | 'mac_address' | 'status' | keyof typeof UNFILTERED>;
   /** The port's own MAC, or the base of a random one. */
   readonly mac: { readonly exact: string } | { readonly base: string };
   readonly binding: Binding;
@@ -43,7 +45,7 @@ async function insertPort(tx: WriteTx, networkId: string, { columns, mac, bindin
     const address = 'exact' in mac ? mac.exact : randomMac(mac.base);
     const { numInsertedOrUpdatedRows: inserted } = await tables(tx)
       .insertInto('network_ports')
-      .values({ ...columns, network_id: networkId, mac_address: address, status })
+      .values({ ...UNFILTERED, ...columns, network_id: networkId, mac_address: address, status })
       .onConflict((existing) => existing.columns(['network_id', 'mac_address']).doNothing())
       .executeTakeFirstOrThrow();
     if (inserted === 1n) return address;

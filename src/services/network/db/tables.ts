@@ -3,17 +3,12 @@ import type { IpVersion } from '../model/address.ts';
 import type { Direction } from '../model/bandwidth.ts';
 import type { Segment } from '../model/segment.ts';
 import type { Ipv6Mode } from '../model/subnet.ts';
+import { MARK_MIGRATION, type MarkTables } from './mark-tables.ts';
+import { ROUTER_MIGRATION, type RouterTables } from './router-tables.ts';
+import { SECURITY_MIGRATION, type SecurityTables } from './security-tables.ts';
+import type { StandardRow } from './standard-row.ts';
 
-/** The columns that every Neutron resource has. */
-export interface StandardRow {
-  id: string;
-  project_id: string;
-  name: string;
-  description: string;
-  revision_number: number;
-  created_at: number;
-  updated_at: number;
-}
+export type { StandardRow };
 
 export interface NetworkRow extends StandardRow, Segment {
   admin_state_up: Flag;
@@ -21,6 +16,8 @@ export interface NetworkRow extends StandardRow, Segment {
   external: Flag;
   mtu: number;
   qos_policy_id: string | null;
+  /** What its new ports get. */
+  port_security_enabled: Flag;
 }
 
 /** What decides who may use a network. Queries join it to the rows that lie on one. */
@@ -63,6 +60,11 @@ export interface PortRow extends StandardRow {
   machine_id: string | null;
   own_mac: string | null;
   own_vnic_type: string | null;
+  port_security_enabled: Flag;
+  /** JSON, as the API shows it. */
+  allowed_address_pairs: string;
+  /** Set while it belongs to the router or floating IP that `device_id` names. Only this service sets it. */
+  role: 'router-interface' | 'router-gateway' | 'floating-ip' | null;
 }
 
 /** A port has exactly one active binding, whose host is empty while it is unbound. */
@@ -103,7 +105,7 @@ interface FreeRangeRow {
   high: string;
 }
 
-export interface NetworkTables {
+export interface NetworkTables extends SecurityTables, RouterTables, MarkTables {
   networks: NetworkRow;
   network_subnets: SubnetRow;
   network_ports: PortRow;
@@ -195,5 +197,6 @@ export const networkSchema: Schema = {
 
     create table network_tags (resource_id ctext not null, tag ctext not null, primary key (resource_id, tag));
     `,
+    SECURITY_MIGRATION + ROUTER_MIGRATION + MARK_MIGRATION,
   ],
 };
