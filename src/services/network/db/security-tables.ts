@@ -1,4 +1,5 @@
 import type { Flag } from '../../../store/index.ts';
+import type { SecurityRule } from '../model/security-rule.ts';
 import type { StandardRow } from './standard-row.ts';
 
 export interface SecurityGroupRow extends StandardRow {
@@ -8,17 +9,8 @@ export interface SecurityGroupRow extends StandardRow {
 }
 
 /** A rule has no name, so that column stays empty. */
-export interface SecurityRuleRow extends StandardRow {
+export interface SecurityRuleRow extends StandardRow, SecurityRule {
   security_group_id: string;
-  direction: 'ingress' | 'egress';
-  ethertype: 'IPv4' | 'IPv6';
-  /** As the API shows it: a name in lower case, or a number. */
-  protocol: string | null;
-  /** For ICMP, these two are the type and the code. */
-  port_range_min: number | null;
-  port_range_max: number | null;
-  remote_ip_prefix: string | null;
-  remote_group_id: string | null;
 }
 
 export interface SecurityTables {
