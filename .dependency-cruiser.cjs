@@ -15,7 +15,7 @@ const LAYERS = {
   fleet: ['base', 'store', 'http', 'protocol', 'audit'],
   'placement-client': ['base'],
   'placement-copy': ['base', 'placement-client'],
-  agent: ['base', 'protocol'],
+  agent: ['base', 'protocol', 'ovsdb'],
   services: [
     'base',
     'store',

@@ -28,7 +28,7 @@ async function withHost(directory: string, name: string, cell: string, work: (ho
   const libvirtd = privateLibvirtd(home);
   await libvirtd.start();
   const place = ['--os-cloud', 'berth', '--name', name, '--cell', cell];
-  const machine = ['--libvirt-uri', libvirtd.uri, '--state-dir', state, '--virt-type', 'qemu'];
+  const machine = ['--libvirt-uri', libvirtd.uri, '--state-dir', state, '--virt-type', 'qemu', '--ovsdb', 'none'];
   const env = { ...process.env, OS_CLIENT_CONFIG_FILE: join(directory, 'data', 'clouds.yaml') };
   const agent = spawn(process.execPath, ['bin/berth', 'agent', ...place, ...machine], { env });
   let said = '';

@@ -32,6 +32,8 @@ const PACKAGES = {
   'busybox-static': onPath('busybox'),
   iproute2: onPath('ip'),
   'iputils-ping': onPath('ping'),
+  syslinux: onPath('syslinux'),
+  mtools: onPath('mcopy'),
   genisoimage: onPath('genisoimage'),
   openssl: onPath('openssl'),
   'python3-oslo.messaging': hasModule('oslo_messaging'),

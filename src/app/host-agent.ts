@@ -1,5 +1,6 @@
 import { homedir, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { ImageAccess } from '../agent/driver.ts';
 import { makeReachableDirectory } from '../agent/drivers/libvirt/disks.ts';
 import type { Acceleration } from '../agent/drivers/libvirt/discovery.ts';
 import { LibvirtHypervisor } from '../agent/drivers/libvirt/index.ts';
@@ -10,9 +11,11 @@ import { OperatorError, messageOf } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { periodically, type Periodic } from '../base/periodic.ts';
 import { readTextFile } from '../base/text-file.ts';
+import type { OvsdbAddress } from '../ovsdb/index.ts';
 import type { HostReport } from '../protocol/host-report.ts';
 import type { Membership } from '../protocol/wire.ts';
 import { lockDirectory } from '../store/directory-lock.ts';
+import { findChassis } from './host-chassis.ts';
 
 const TIDY_MS = 10_000;
 const MAX_PEM_BYTES = 4 * 2 ** 20;
@@ -26,6 +29,7 @@ export interface HostAgentOptions {
   readonly stateDir?: string;
   readonly libvirtUri?: string;
   readonly virtType: Acceleration;
+  readonly ovsdb?: OvsdbAddress | 'none';
   readonly imageCacheGb: number;
   readonly allocationRatio?: HostReport['allocationRatio'];
   readonly reserved?: HostReport['reserved'];
@@ -71,27 +75,32 @@ export async function runHostAgent(
   const release = claim(directory);
   let tidying: Periodic | undefined;
 
-  const openDrivers: HostSettings['openDrivers'] = async (images) => {
+  async function openDrivers(name: string, images: ImageAccess): ReturnType<HostSettings['openDrivers']> {
+    const canMakeTaps = !uri.includes(':///session');
+    const chassis = await findChassis({ given: options.ovsdb, directory, name, canMakeTaps, log });
     const spareImageBytes = imageCacheGb * 2 ** 30;
-    const guest = await LibvirtHypervisor.open({ uri, directory, virtType, spareImageBytes, ...images, clock, log });
+    const machine = { uri, directory, virtType, spareImageBytes, chassis };
+    const guest = await LibvirtHypervisor.open({ ...machine, ...images, clock, log });
     tidying = periodically({ clock, log }, 'tidying the state directory', TIDY_MS, () =>
       Promise.resolve().then(() => guest.tidy()),
     );
     const allocationRatio = { ...USUAL.allocationRatio, ...options.allocationRatio };
     const reserved = { ...USUAL.reserved, ...options.reserved };
     return { drivers: { guest }, report: { ...guest.facts, allocationRatio, reserved, traits: [], gateway: false } };
-  };
+  }
 
-  function onMember(host: Membership, { vcpus, memoryMb, diskGb, capabilities }: HostReport): void {
+  function onMember(host: Membership, { vcpus, memoryMb, diskGb, capabilities, plugsGuests }: HostReport): void {
     checkPlace(host, options);
     const engine = capabilities.hypervisor_types.includes('kvm') ? 'KVM' : 'software emulation';
     print(`Host ${host.name} is ready in cell ${host.cell}: ${vcpus} CPUs, ${memoryMb} MB, ${diskGb} GB, ${engine}.`);
+    if (plugsGuests) print('Its guests get their network from OVN.');
   }
 
   try {
     const stored = readIdentity(directory);
     const name = options.name ?? (stored?.joined ? stored.name : hostname());
-    await runHost({ ...(await findCloud(stored)), directory, name, ca, openDrivers, onMember, clock, log }, stop);
+    const host = { ...(await findCloud(stored)), directory, name, ca, onMember, clock, log };
+    await runHost({ ...host, openDrivers: (images) => openDrivers(name, images) }, stop);
   } finally {
     await tidying?.stop();
     release();

@@ -4,6 +4,7 @@ import { OperatorError, messageOf } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { readTextFile } from '../base/text-file.ts';
 import { parseNumber } from '../base/text.ts';
+import { parseAddress, type OvsdbAddress } from '../ovsdb/address.ts';
 import { addCloudOptions, connectToCloud } from './cloud-client/index.ts';
 import { cellOption, createJoinToken, expected, hostName, wholeNumber, zoneOption } from './host-arguments.ts';
 
@@ -33,6 +34,17 @@ const perClass =
 function ratio(text: string): number {
   const value = parseNumber(text) ?? 0;
   return value > 0 ? value : expected('a number above 0');
+}
+
+function switchAddress(text: string): OvsdbAddress | 'none' {
+  if (text === 'none') return text;
+  try {
+    const address = parseAddress(text, process.cwd());
+    if (address.method !== 'ssl') return address;
+  } catch {
+    // Its message would offer ssl:, for which the agent has no key.
+  }
+  return expected('unix:PATH, tcp:HOST:PORT or none');
 }
 
 /** With a token or a URL the agent needs no admin, and with neither it mints a token of its own. */
@@ -89,6 +101,11 @@ export function addAgentCommand(program: Command): void {
     .option('--libvirt-uri <uri>', '(default: qemu:///system for root, else qemu:///session)')
     .addOption(
       new Option('--virt-type <type>', 'qemu is software emulation').choices(['auto', 'kvm', 'qemu']).default('auto'),
+    )
+    .option(
+      '--ovsdb <address>',
+      "the database of the Open vSwitch to plug guests into, or none (default: the last one used, or this machine's)",
+      switchAddress,
     )
     .option('--image-cache-gb <size>', 'room for images that no guest uses', wholeNumber, 20)
     .option('--allocation-ratio <class=n>', 'may be repeated (default: VCPU=4, others 1)', perClass(ratio))

@@ -49,6 +49,7 @@ const detail = (presence: Presence, host: FleetHost) => ({
   image_formats: host.report.imageFormats,
   traits: host.report.traits,
   gateway: host.report.gateway,
+  plugs_guests: host.report.plugsGuests ?? false,
 });
 
 async function hostNamed(tx: ReadTx, name: string): Promise<HostRow[]> {

@@ -24,6 +24,13 @@ export interface DriveFile {
   readonly data: string;
 }
 
+export interface GuestNic {
+  /** OVN knows the NIC by this. */
+  readonly portId: string;
+  readonly mac: string;
+  readonly mtu: number;
+}
+
 /** The whole desired state of a guest. Applying the same spec again changes nothing. */
 export interface GuestSpec {
   /** The server's id. */
@@ -45,6 +52,8 @@ export interface GuestSpec {
   readonly shutdownSeconds: number;
   /** The files of a config drive, which hold secrets. A change restarts nothing, and shows at the guest's next start. */
   readonly configDrive?: readonly DriveFile[];
+  /** In the order in which the guest sees them, each of model `hw_vif_model`. A change shows at the next start too. */
+  readonly nics?: readonly GuestNic[];
   /**
    * Set when the disks must not be made from the image, which would lose what the guest wrote. They are on the host
    * already, or else start as copies of these images and are grown to their sizes.

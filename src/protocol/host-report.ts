@@ -32,6 +32,8 @@ export interface HostReport {
   readonly parts?: readonly HostPart[];
   /** Whether it may host routers. */
   readonly gateway: boolean;
+  /** Whether it can plug a guest's NICs into OVN. No simulated host does, and no agent before version 3. */
+  readonly plugsGuests?: boolean;
   /** The protocol version of its agent, which the control plane fills in. A simulated host with none has the latest. */
   readonly agentVersion?: number;
 }

@@ -1,7 +1,7 @@
 import type { GuestSpec, GuestState, Power } from './guest.ts';
 
 /** Rises when an agent learns a new kind of object or question, or a new field. */
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 
 /** The first in which an agent can park a guest and carry its disks. */
 export const MOVES_VERSION = 2;

@@ -49,12 +49,15 @@ const report = exactly({
   traits: Type.Array(Type.String({ pattern: '^[A-Z0-9_]{1,255}$' }), { maxItems: 1_000 }),
   hypervisor: exactly({ type: word, version: count(0) }),
   gateway: Type.Boolean(),
+  plugsGuests: Type.Optional(Type.Boolean()),
 });
 
 const image = exactly({ id: word, format: word, bytes: large, sha512: Type.String({ pattern: '^[0-9a-f]{128}$' }) });
 
 /** No part of the path starts with a dot, so it cannot lead out of the drive. */
 const driveFile = exactly({ path: Type.String({ pattern: '^\\w[\\w.-]*(/\\w[\\w.-]*)*$' }), data: Type.String() });
+
+const nic = exactly({ portId: word, mac: Type.String({ pattern: '^[0-9a-f]{2}(:[0-9a-f]{2}){5}$' }), mtu: count(1) });
 
 export const guestSpecSchema = exactly({
   id: word,
@@ -70,6 +73,7 @@ export const guestSpecSchema = exactly({
   bootId: Type.String(),
   shutdownSeconds: Type.Number({ minimum: 0 }),
   configDrive: Type.Optional(Type.Array(driveFile)),
+  nics: Type.Optional(Type.Array(nic)),
   disksFrom: Type.Optional(Type.Union([Type.Literal('host'), each(CARRIED_DISKS, Type.Optional(image))])),
   keptDiskId: Type.Optional(Type.String()),
   parked: Type.Optional(each(CARRIED_DISKS, Type.Optional(word))),

@@ -21,7 +21,7 @@ interface Launch {
 }
 
 /** As root, libvirtd takes its paths from the system, so it gets namespaces in which those lead to `directory`. */
-function asRoot(directory: string, stock: boolean): Launch {
+function asRoot(directory: string, stock: boolean, networkOf: number | undefined): Launch {
   const binds: Record<string, string> = {
     etc: '/etc/libvirt',
     run: '/run',
@@ -57,10 +57,14 @@ function asRoot(directory: string, stock: boolean): Launch {
     ...(stock ? ['virtlogd --daemon --pid-file /run/virtlogd.pid'] : []),
     'libvirtd & wait $!',
   ].join('; ');
+  const network =
+    networkOf === undefined
+      ? (['unshare', '--net'] as const)
+      : (['nsenter', `--target=${networkOf}`, '--net', 'unshare'] as const);
   return {
     // The shell is the first process of its namespace, and reaps each QEMU at once. libvirt waits for that, and the
     // first process of a container may take seconds.
-    command: ['unshare', '--mount', '--net', '--pid', '--mount-proc', '--kill-child', 'sh', '-ec', script, directory],
+    command: [...network, '--mount', '--pid', '--mount-proc', '--kill-child', 'sh', '-ec', script, directory],
     env: { PATH },
     scope: 'system',
     pidDirectory: join(directory, 'run/libvirt/qemu'),
@@ -94,11 +98,15 @@ function isAlive(pid: number): boolean {
 
 /**
  * A libvirtd of our own in an empty directory, which shares nothing with the machine's. `stock`, for root only, runs
- * QEMU as libvirt-qemu and its logs through virtlogd, as Debian does, and has no KVM.
+ * QEMU as libvirt-qemu and its logs through virtlogd, as Debian does, and has no KVM. `networkOf`, for root too, is a
+ * process whose network namespace it joins, in place of an empty one.
  */
-export function privateLibvirtd(directory: string, { stock = false } = {}) {
+export function privateLibvirtd(
+  directory: string,
+  { stock = false, networkOf }: { stock?: boolean; networkOf?: number } = {},
+) {
   const { command, env, scope, pidDirectory, processes } =
-    process.getuid?.() === 0 ? asRoot(directory, stock) : asUser(directory);
+    process.getuid?.() === 0 ? asRoot(directory, stock, networkOf) : asUser(directory);
   const socket = join(directory, 'run/libvirt/libvirt-sock');
   const uri = `qemu+unix:///${scope}?socket=${socket}`;
   const virsh = async (...args: string[]): Promise<string> =>

@@ -1,9 +1,9 @@
 import { ok } from './client.ts';
 import { spawnBerth } from './programs.ts';
 
-/** Software emulation, because under nested KVM the BIOS takes many times as long. */
-export const agentArguments = ({ uri }, state, ...more) => [
-  ...['agent', '--libvirt-uri', uri, '--state-dir', state, '--virt-type', 'qemu'],
+/** Software emulation, because under nested KVM the BIOS takes many times as long. Never the machine's own switch. */
+export const agentArguments = ({ uri, ovsdb = 'none' }, state, ...more) => [
+  ...['agent', '--libvirt-uri', uri, '--state-dir', state, '--virt-type', 'qemu', '--ovsdb', ovsdb],
   ...more,
 ];
 

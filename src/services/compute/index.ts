@@ -81,7 +81,8 @@ export async function startCompute(given: ComputeDependencies): Promise<Compute>
   });
   onStop(() => scheduler.stop());
   given.networks.onDemandChange(scheduler.followDemands);
-  const runner = runnerByHost(hosts.directory, { hypervisors: hypervisorRunner(deps), nodes: nodeRunner(deps) });
+  const hypervisors = hypervisorRunner({ ...deps, hosts: hosts.directory });
+  const runner = runnerByHost(hosts.directory, { hypervisors, nodes: nodeRunner(deps) });
   const parts = { ...deps, cells, scheduler, runner, hosts: hosts.directory, quotas: catalog.quotas };
   const servers = startServers(parts);
   onStop(() => servers.stop());

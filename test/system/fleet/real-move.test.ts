@@ -52,7 +52,7 @@ it('moves a real guest between libvirt hosts in two cells, and back on a revert'
   const prints = (text) => expect.poll(() => consoleOf(admin, id), { timeout: 60_000 }).toBe(text);
   const does = async (body, status, host) =>
     expect(await perform(admin, id, body)).toMatchObject({ status, [HOST]: host });
-  const { addresses } = await admin.settled(id);
+  await admin.settled(id);
   await prints('B1\n');
   await ok(admin.image.delete(`/images/${imageRef}`));
 
@@ -81,9 +81,7 @@ it('moves a real guest between libvirt hosts in two cells, and back on a revert'
   });
   expect(read('openstack/latest/user_data')).toBe(secret);
   expect(read(`openstack${metaData.files[0].content_path}`)).toBe('hello');
-  expect(JSON.parse(read('openstack/latest/network_data.json')).links).toMatchObject([
-    { ethernet_mac_address: Object.values(addresses)[0][0]['OS-EXT-IPS-MAC:mac_addr'] },
-  ]);
+  expect(JSON.parse(read('openstack/latest/network_data.json')).links).toEqual([]);
 
   await does({ reboot: { type: 'HARD' } }, 'ACTIVE', 'new');
   await prints('B3\nB4\n');

@@ -30,7 +30,16 @@ it("boots a server with the README's commands, and says why that host", async ()
 
 it("boots the demo's image on a real host with the README's commands", async () => {
   const [server, libvirt] = await Promise.all([serveBerth(['--demo']), startLibvirt()]);
-  const own = ['--libvirt-uri', libvirt.uri, '--state-dir', scratchDirectory(), '--virt-type', 'qemu'];
+  const own = [
+    '--libvirt-uri',
+    libvirt.uri,
+    '--state-dir',
+    scratchDirectory(),
+    '--virt-type',
+    'qemu',
+    '--ovsdb',
+    'none',
+  ];
   await spawnBerth(['agent', '--os-cloud', 'berth', ...own], { env: server.clientEnv }).printed(/is ready in cell/);
   const shell = shellFor(server);
   const [create, readLog] = readmeCommands().filter((line) => line.endsWith(' real'));

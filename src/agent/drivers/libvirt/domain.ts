@@ -31,6 +31,16 @@ export interface Disk extends DiskFile {
   readonly backing?: DiskFile;
 }
 
+export interface Card {
+  /** libvirt makes this device when the guest starts, and it goes when the guest stops. */
+  readonly tap: string;
+  readonly mac: string;
+  readonly mtu: number;
+  readonly model: string;
+  /** Whether the guest may leave checksums and segmenting to the host. */
+  readonly offloads: boolean;
+}
+
 export interface Hardware {
   readonly machine: MachineType;
   readonly diskBus: string;
@@ -50,6 +60,7 @@ export interface Domain {
   readonly hardware: Hardware;
   /** The guest sees those on one bus in this order. */
   readonly disks: readonly Disk[];
+  readonly cards?: readonly Card[];
   readonly consolePath: string;
 }
 
@@ -105,7 +116,22 @@ function diskElement(disk: Disk, bus: string, name: string): XmlNode {
   );
 }
 
-function deviceElements({ hardware, disks, consolePath }: Domain): XmlNode['children'] {
+const NO_OFFLOADS = { csum: 'off', gso: 'off', tso4: 'off', tso6: 'off', ecn: 'off', ufo: 'off' };
+
+const cardElement = ({ tap, mac, mtu, model, offloads }: Card): XmlNode =>
+  element(
+    'interface',
+    { type: 'ethernet' },
+    element('mac', { address: mac }),
+    element('target', { dev: tap }),
+    element('model', { type: model }),
+    element('mtu', { size: mtu }),
+    // No guest boots from the network.
+    element('rom', { enabled: 'no' }),
+    model === 'virtio' && !offloads && element('driver', {}, element('host', NO_OFFLOADS)),
+  );
+
+function deviceElements({ hardware, disks, cards = [], consolePath }: Domain): XmlNode['children'] {
   const busOf = (disk: Disk): string => (isCd(disk) && hardware.cdromBus) || hardware.diskBus;
   const buses = new Set(disks.map(busOf));
   const prefixes = disks.map((disk) => DEVICE_PREFIXES[busOf(disk)] ?? 'sd');
@@ -115,6 +141,7 @@ function deviceElements({ hardware, disks, consolePath }: Domain): XmlNode['chil
   );
   return [
     ...disks.map((disk, at) => diskElement(disk, busOf(disk), names[at] as string)),
+    ...cards.map(cardElement),
     buses.has('scsi') && element('controller', { type: 'scsi', model: 'virtio-scsi' }),
     element('controller', { type: 'usb', model: buses.has('usb') ? 'qemu-xhci' : 'none' }),
     element('serial', { type: 'file' }, element('source', { path: consolePath, append: 'on' })),

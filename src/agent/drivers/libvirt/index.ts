@@ -6,12 +6,13 @@ import { OperatorError, messageOf } from '../../../base/errors.ts';
 import type { Log } from '../../../base/log.ts';
 import type { GuestSpec, GuestState } from '../../../protocol/guest.ts';
 import { unsupportedHardware } from '../../../protocol/late-check.ts';
+import { tapNameOf, type Chassis } from '../../chassis.ts';
 import { UnsupportedHardware, disksMissing, type Hypervisor, type ImageAccess, type Observed } from '../../driver.ts';
 import { configDiskIn, writeConfigDrive } from './config-drive.ts';
 import { readConsoleLog, trimConsoleLog } from './console-log.ts';
 import { discover, type Acceleration, type HostFacts } from './discovery.ts';
 import { GuestFiles, makeReachableDirectory, shortHash, sizesOf, type DiskSet } from './disks.ts';
-import { chooseHardware, domainXml, isCd, type Platform } from './domain.ts';
+import { chooseHardware, domainXml, isCd, type Card, type Platform } from './domain.ts';
 import { ImageCache } from './image-cache.ts';
 import { carriedDisks, freshDisks } from './new-disks.ts';
 import { Scratch } from './scratch.ts';
@@ -28,6 +29,8 @@ export interface LibvirtSettings extends ImageAccess {
   readonly directory: string;
   readonly virtType: Acceleration;
   readonly spareImageBytes: number;
+  /** Without one, a guest with NICs is refused. */
+  readonly chassis?: Chassis | undefined;
   readonly clock: Clock;
   readonly log: Log;
 }
@@ -74,7 +77,7 @@ export class LibvirtHypervisor implements Hypervisor {
     { platform, facts }: { platform: Platform; facts: HostFacts },
   ) {
     const { directory, spareImageBytes, fetchImage, clock } = settings;
-    this.facts = facts;
+    this.facts = { ...facts, plugsGuests: settings.chassis !== undefined };
     this.platform = platform;
     this.#virsh = virsh;
     this.#prefix = `${owner}-`;
@@ -101,7 +104,7 @@ export class LibvirtHypervisor implements Hypervisor {
   }
 
   async ensureGone(id: string): Promise<void> {
-    await this.#virsh.remove(this.#prefix + id);
+    await this.#removeDomain(this.#prefix + id);
     await this.#files.discard(id);
     this.#images.evict();
   }
@@ -142,8 +145,13 @@ export class LibvirtHypervisor implements Hypervisor {
     return (await this.#virsh.states()).get(name)?.active ?? false;
   }
 
+  async #removeDomain(name: string): Promise<void> {
+    await this.#virsh.remove(name);
+    await this.#settings.chassis?.unplug(name);
+  }
+
   async #putInService(spec: GuestSpec, signal: AbortSignal): Promise<GuestState> {
-    const { id, power, keptDiskId, configDrive } = spec;
+    const { id, power, keptDiskId, configDrive, nics = [] } = spec;
     const name = this.#prefix + id;
     const folder = this.#files.folderOf(spec);
     // New disks are made while the guest still runs on its old ones, which stay until it has started on the new.
@@ -164,6 +172,7 @@ export class LibvirtHypervisor implements Hypervisor {
       if (active) await this.#shutDown(name, spec.shutdownSeconds, signal);
       signal.throwIfAborted();
       forgetUploads(folder);
+      await this.#settings.chassis?.plug(name, id, nics);
       await this.#virsh.run('define', '--file', definition);
       if (power === 'running') await this.#virsh.run('start', '--domain', name);
     }
@@ -181,7 +190,7 @@ export class LibvirtHypervisor implements Hypervisor {
     if (!set) throw disksMissing(spec.id);
     if (await this.#isActive(name)) await this.#shutDown(name, spec.shutdownSeconds, signal);
     this.#files.park(spec);
-    await this.#virsh.remove(name);
+    await this.#removeDomain(name);
     const { storeImage } = this.#settings;
     await uploadDisks({ scratch: this.#scratch, storeImage }, folder, set, spec.parked ?? {}, signal);
     return { power: 'stopped' };
@@ -201,6 +210,13 @@ export class LibvirtHypervisor implements Hypervisor {
     );
   }
 
+  #cardsOf({ nics = [], devices }: GuestSpec): Card[] {
+    const { chassis } = this.#settings;
+    if (nics.length > 0 && !chassis) throw new Error('The host has no switch to plug the guest into.');
+    const kind = { model: devices.hw_vif_model ?? 'virtio', offloads: !chassis?.isUserspace };
+    return nics.map((nic) => ({ tap: tapNameOf(nic), mac: nic.mac, mtu: nic.mtu, ...kind }));
+  }
+
   #writeDefinition(spec: GuestSpec, set: DiskSet): string {
     const { id, vcpus, memoryMb, devices } = spec;
     const folder = this.#files.folderOf(spec);
@@ -217,6 +233,7 @@ export class LibvirtHypervisor implements Hypervisor {
       memoryMb,
       hardware: chooseHardware(this.platform, devices, disks.some(isCd)),
       disks,
+      cards: this.#cardsOf(spec),
       consolePath,
     });
     const path = join(folder, 'domain.xml');

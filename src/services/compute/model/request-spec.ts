@@ -54,6 +54,8 @@ export interface RequestSpec {
   readonly ports?: readonly PortDemand[] | undefined;
   /** The network of each of its ports. Only for a bare-metal server. */
   readonly networks?: readonly NetworkFacts[] | undefined;
+  /** It is virtual, and has ports that carry real packets. Judged afresh for each move. */
+  readonly needsPlugging?: boolean | undefined;
   /** Only while a host is sought for a move. */
   readonly departure?: Departure;
   /** Such as `same_host`. A single value is a list of one. */

@@ -6,7 +6,6 @@ import { findMapping, specOf, updateMapping } from '../db/mappings.ts';
 import { buryServer, isOvertaken } from '../db/server-copies.ts';
 import { recordAction, recordEvent, type Action } from '../db/server-history.ts';
 import { changeServer, eraseServer, insertServer } from '../db/servers.ts';
-import type { HostDirectory } from '../hosts/host-directory.ts';
 import { atRest } from '../model/server.ts';
 import { buildFailed } from '../notifications/lifecycle.ts';
 import { NoValidHost, type Scheduler } from '../scheduler/scheduler.ts';
@@ -19,7 +18,6 @@ const BUILD_EVENT = 'compute__do_build_and_run_instance';
 export interface BootWorld extends ServerWorld {
   readonly scheduler: Scheduler;
   readonly networks: Networks;
-  readonly hosts: HostDirectory;
 }
 
 /** The record moves into its cell before a guest exists, so that no guest is ever without one. */

@@ -6,6 +6,7 @@ import type { Cells } from '../db/cells.ts';
 import type { MappingRow } from '../db/mapping-table.ts';
 import { findMapping } from '../db/mappings.ts';
 import { findServer } from '../db/servers.ts';
+import type { HostDirectory } from '../hosts/host-directory.ts';
 import type { Server } from '../model/server.ts';
 import type { Herald } from '../notifications/herald.ts';
 import type { Runner } from './runners/runner.ts';
@@ -18,6 +19,7 @@ export interface ServerWorld {
   /** For what only a hypervisor can do, such as a move. */
   readonly fleet: Fleet;
   readonly networks: Networks;
+  readonly hosts: HostDirectory;
   readonly clock: Clock;
   readonly herald: Herald;
   readonly hostTimeoutMs: number;

@@ -20,7 +20,7 @@ export interface HostState extends Candidate {
 /** What many hosts have in common, so that a filter can judge them all at once. */
 export interface Profile {
   readonly position: number;
-  /** Any one of them. Only its cell, zone, aggregates, capabilities and hypervisor speak for the rest. */
+  /** Any one of them. Only its cell, zone, aggregates, capabilities, hypervisor and switch speak for the rest. */
   readonly sample: ComputeHost;
   readonly metadata: HostState['metadata'];
 }

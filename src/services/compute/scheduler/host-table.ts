@@ -12,7 +12,7 @@ export type HostListing = Pick<HostDirectory, 'revision' | 'all' | 'aggregates'>
 const hardwareKeys = new WeakMap<HostReport, string>();
 
 function hardwareKeyOf(report: HostReport): string {
-  const key = hardwareKeys.get(report) ?? JSON.stringify([report.capabilities, report.hypervisor]);
+  const key = hardwareKeys.get(report) ?? JSON.stringify([report.capabilities, report.hypervisor, report.plugsGuests]);
   hardwareKeys.set(report, key);
   return key;
 }

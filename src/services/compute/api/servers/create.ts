@@ -186,6 +186,7 @@ export function createRoute(
             ...spec,
             ports: ports.length > 0 ? ports : undefined,
             networks: onNode ? await networksOf(tx, networks, id) : undefined,
+            needsPlugging: (networks.isReal && !onNode && nics.length > 0) || undefined,
           });
           await insertServer(tx, server);
           await recordAction(tx, action);

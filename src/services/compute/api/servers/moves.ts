@@ -40,12 +40,22 @@ interface Wish {
 }
 
 type Deps = Needs<
-  'db' | 'cells' | 'clock' | 'settings' | 'lookup' | 'hosts' | 'quotas' | 'scheduler' | 'placement' | 'moves'
+  | 'db'
+  | 'cells'
+  | 'clock'
+  | 'settings'
+  | 'lookup'
+  | 'hosts'
+  | 'quotas'
+  | 'scheduler'
+  | 'placement'
+  | 'networks'
+  | 'moves'
 >;
 
 /** Resize, cold migrate, confirm and revert. */
 export function moveRoutes(deps: Deps): Route[] {
-  const { db, cells, clock, settings, lookup, hosts, quotas, scheduler, placement, moves } = deps;
+  const { db, cells, clock, settings, lookup, hosts, quotas, scheduler, placement, networks, moves } = deps;
 
   function workingHost(server: Server, action: string, name: string | null, which: string): ComputeHost {
     const host = hosts.named(name ?? '');
@@ -92,7 +102,9 @@ export function moveRoutes(deps: Deps): Route[] {
       if (latest.move_id !== null) return undefined;
       const moveId = newUuid();
       const seen = { fence: server.fence, power_state: server.power_state };
-      const started = await moves.start.start(tx, id, { action, moveId, departure, host, diskConfig, seen });
+      const needsPlugging = networks.isReal && (await networks.portsOf(tx, [id])).length > 0;
+      const input = { action, moveId, departure, host, diskConfig, needsPlugging, seen };
+      const started = await moves.start.start(tx, id, input);
       if (!started) return undefined;
       // The larger of the two is charged until the move ends, so that quota can never refuse a revert.
       const larger = { vcpus: Math.max(latest.vcpus, flavor.vcpus), ramMb: Math.max(latest.ram_mb, flavor.ramMb) };

@@ -43,7 +43,7 @@ async function ensure(
   more: Partial<GuestSpec>,
 ) {
   const { host, zone, flavor, diskId } = endOf(move, side);
-  const there = await guestFor(world, { ...server, zone, flavor, disk_id: diskId }, power);
+  const there = await guestFor(world, host, { ...server, zone, flavor, disk_id: diskId }, power);
   const guest = { ...there, disksFrom: 'host', ...more } as const;
   return order(world, context, host, (fenced) => world.fleet.ensureGuest(host, guest, fenced));
 }

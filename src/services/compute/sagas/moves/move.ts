@@ -31,6 +31,7 @@ export interface StartInput extends MoveInput {
   /** The host that an admin asked for. */
   readonly host?: string | undefined;
   readonly diskConfig?: Server['disk_config'] | undefined;
+  readonly needsPlugging?: boolean;
   /** The record from which the migration was made. */
   readonly seen: Pick<Server, 'fence' | 'power_state'>;
 }
@@ -55,11 +56,12 @@ export const moveSaga = (world: MoveWorld): SagaDefinition<StartInput> => ({
 });
 
 /** The host that the server was created on binds no more, but its zone, group and hints do. */
-const requestOf = ({ move, mapping }: Standing, { departure, host }: StartInput): RequestSpec => ({
+const requestOf = ({ move, mapping }: Standing, { departure, host, needsPlugging }: StartInput): RequestSpec => ({
   ...specOf(mapping),
   flavor: move.wanted.flavor,
   host: host === undefined ? undefined : { name: host, forced: false },
   departure,
+  needsPlugging,
 });
 
 async function discardImages({ images }: MoveWorld, tx: WriteTx, move: Move): Promise<void> {

@@ -8,7 +8,6 @@ import { getMove } from '../../db/moves.ts';
 import type { Quotas } from '../../db/quotas.ts';
 import { recordEvent, type Action, type EventReport } from '../../db/server-history.ts';
 import { changeServer } from '../../db/servers.ts';
-import type { HostDirectory } from '../../hosts/host-directory.ts';
 import type { Move } from '../../model/move.ts';
 import type { Server } from '../../model/server.ts';
 import type { Scheduler } from '../../scheduler/scheduler.ts';
@@ -22,7 +21,6 @@ export interface StaleCopy {
 }
 
 export interface MoveWorld extends ServerWorld {
-  readonly hosts: HostDirectory;
   readonly scheduler: Scheduler;
   readonly networks: Networks;
   readonly images: Images;

@@ -8,6 +8,7 @@ import { aggregateExtraSpecs, computeCapabilities } from './extra-specs.ts';
 import { aggregateImageIsolation, imageProperties } from './image.ts';
 import { ableToReceive } from './moves.ts';
 import { portPlan, type PortRules } from './nodes.ts';
+import { ableToPlug } from './plugging.ts';
 import { roomAfterOthers, roomForGroup } from './room.ts';
 
 const DOWN: Rejection = { code: 'down', reason: 'are down', source: 'operator' };
@@ -68,8 +69,8 @@ export function filterSets(
   const ports = portPlan(portRules);
   const ofImage = [optional.ImagePropertiesFilter, optional.AggregateImagePropertiesIsolation];
   return {
-    usual: [cells, ...enabled, ableToReceive, affinity, roomAfterOthers, roomForGroup, ports, ...ofPlugins],
-    forced: [cells, affinity, roomAfterOthers, ports],
+    usual: [cells, ...enabled, ableToReceive, ableToPlug, affinity, roomAfterOthers, roomForGroup, ports, ...ofPlugins],
+    forced: [cells, ableToPlug, affinity, roomAfterOthers, ports],
     rebuild: enabled.filter((filter) => ofImage.includes(filter)),
   };
 }
