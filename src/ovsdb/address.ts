@@ -32,3 +32,12 @@ export const addressOption = (help: string): Option<OvsdbAddress | undefined> =>
   help,
   parse: (text, directory) => (text === '' ? undefined : parseAddress(text, directory)),
 });
+
+/** For a database that may be a cluster. */
+export const addressesOption = (help: string): Option<readonly OvsdbAddress[] | undefined> => ({
+  type: 'list of OVSDB addresses',
+  default: undefined,
+  help,
+  parse: (text, directory) =>
+    text === '' ? undefined : text.split(',').map((each) => parseAddress(each.trim(), directory)),
+});
