@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { LongestFirst } from './test/support/sequencer.ts';
 
 const withPostgres = { globalSetup: ['test/support/postgres-cluster.ts'] };
 // Loading the whole product takes longer than most files' tests, so a worker keeps it from one file to the next.
@@ -17,7 +18,9 @@ const project = (name, seconds, settings) => ({
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // One more than CI has cores, since tests also wait: for guests, leases and other programs.
+    maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
     projects: [
       project('unit', 60, { include: ['test/unit/**/*.test.ts'] }),
       // The same tests run on each engine.

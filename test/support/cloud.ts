@@ -7,6 +7,7 @@ import { simulatedHosts } from '../../src/app/simulated-hosts.ts';
 import { allOptions } from '../../src/app/tables.ts';
 import { cloudUser } from './cloud-user.ts';
 import { testLog } from './log.ts';
+import { memoryOrDisk } from './memory.ts';
 import { afterwards, scratchDirectory } from './scope.ts';
 import { newConnection } from './store.ts';
 
@@ -20,7 +21,7 @@ export const hostGroup = (fields = {}) => ({ name: 'host', vcpus: 64, memory_mb:
  * text. Quotas on servers are off unless `config` sets them. Anything else goes to `startCloud`.
  */
 export async function startTestCloud({ hosts = [hostGroup()], config = '', ...plan } = {}) {
-  const directory = plan.directory ?? scratchDirectory();
+  const directory = plan.directory ?? scratchDirectory(memoryOrDisk());
   const connection = plan.connection ?? (await newConnection());
   const files = [QUICK + (connection ? `[database]\nconnection = ${connection}\n` : ''), config].map((text, at) => {
     const file = join(directory, `test-${at}.conf`);

@@ -5,7 +5,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import pg from 'pg';
+import { memoryOrDisk } from './memory.ts';
 import { freePort } from './ports.ts';
+
+/** What guards against a crash of the server or its machine, which no test of ours can observe. */
+const THROWAWAY = ['fsync=off', 'full_page_writes=off', 'wal_level=minimal', 'max_wal_senders=0'];
 
 function program(name) {
   const debian = '/usr/lib/postgresql';
@@ -32,9 +36,9 @@ async function accepts(url) {
   }
 }
 
-/** A cluster of our own on loopback. Without `durable` it skips fsync, which no test of ours can observe. */
+/** A cluster of our own on loopback. A benchmark wants it `durable`. */
 export async function startPostgres({ durable = false } = {}) {
-  const directory = mkdtempSync(join(tmpdir(), 'berth-postgres-'));
+  const directory = mkdtempSync(join(durable ? tmpdir() : memoryOrDisk(), 'berth-postgres-'));
   const user = { ...owner(), cwd: directory };
   if (user.uid !== undefined) chownSync(directory, user.uid, user.gid);
   const data = join(directory, 'data');
@@ -43,7 +47,8 @@ export async function startPostgres({ durable = false } = {}) {
   execFileSync(program('initdb'), ['-D', data, '-U', 'berth', '-A', 'trust', '-E', 'UTF8', '-N', ...locale], user);
 
   const port = await freePort();
-  const settings = ['listen_addresses=127.0.0.1', `fsync=${durable}`, 'max_connections=300'].flatMap((s) => ['-c', s]);
+  const chosen = ['listen_addresses=127.0.0.1', 'max_connections=300', ...(durable ? [] : THROWAWAY)];
+  const settings = chosen.flatMap((setting) => ['-c', setting]);
   const server = spawn(program('postgres'), ['-D', data, '-p', String(port), '-k', directory, ...settings], {
     ...user,
     stdio: 'ignore',

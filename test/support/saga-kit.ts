@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { WAKE_CHANNEL } from '../../src/saga/execution.ts';
 import { startTestCloud } from './cloud.ts';
 import { engine } from './store.ts';
+import { THOROUGH } from './thorough.ts';
 
 const patience = { firstPauseMs: 1, stepAttempts: 3, undoAttempts: 3 };
 const never = () => new Promise(() => undefined);
@@ -87,14 +88,14 @@ const FAULTS = {
   },
 };
 
-/** Each takes every step, and every undo, down its longest path. */
-const HARDEST = ['fails after its effect', 'wakes after a takeover that failed'];
+/** It runs every step and every undo, and tests every fence, so it sends the most kinds of SQL. */
+const WIDEST = 'wakes after a takeover that failed';
 
-/** The whole kit on both engines would take a third of CI's time. `BERTH_TEST_THOROUGH=1` asks for it. */
+/** Sagas are the same code on both engines, so the slower one gets the whole kit only when asked. */
 function faultsFor(isVariant) {
-  if (process.env.BERTH_TEST_THOROUGH || (engine === 'sqlite' && !isVariant)) return Object.keys(FAULTS);
-  if (!isVariant) return [...HARDEST, 'dies between its effect and the journal'];
-  return engine === 'sqlite' ? HARDEST : [];
+  if (THOROUGH) return Object.keys(FAULTS);
+  if (engine === 'sqlite') return isVariant ? ['fails after its effect', WIDEST] : Object.keys(FAULTS);
+  return isVariant ? [] : [WIDEST];
 }
 
 /**

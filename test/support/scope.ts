@@ -28,8 +28,8 @@ export function afterwards(cleanup) {
   (testCleanups ?? fileCleanups).push(cleanup);
 }
 
-export function scratchDirectory() {
-  const directory = mkdtempSync(join(tmpdir(), 'berth-test-'));
+export function scratchDirectory(parent = tmpdir()) {
+  const directory = mkdtempSync(join(parent, 'berth-test-'));
   afterwards(() => rmSync(directory, { recursive: true, force: true }));
   return directory;
 }

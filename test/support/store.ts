@@ -4,6 +4,7 @@ import { systemClock } from '../../src/base/clock.ts';
 import { newHexId } from '../../src/base/ids.ts';
 import { openStore } from '../../src/store/index.ts';
 import { testLog } from './log.ts';
+import { memoryOrDisk } from './memory.ts';
 import { afterwards, scratchDirectory } from './scope.ts';
 
 /** The engine of the Vitest project that is running. */
@@ -35,7 +36,7 @@ export async function testStore(given = {}) {
     clock: systemClock,
     log: testLog(),
     ...given,
-    directory: given.directory ?? scratchDirectory(),
+    directory: given.directory ?? scratchDirectory(memoryOrDisk()),
     connection: given.connection ?? (await newConnection()),
   };
   const store = await openStore(settings);

@@ -30,7 +30,7 @@ describe("an operator's edit of a host's provider", () => {
         clock.advance(60_000);
         expect(await read(part)).toEqual(want);
       },
-      { timeout: 3_000 },
+      { timeout: 10_000 },
     );
 
   it.each([

@@ -17,6 +17,8 @@ import {
   whereabouts,
 } from '../../support/moves.ts';
 import { faultInjector, sagaKit } from '../../support/saga-kit.ts';
+import { engine } from '../../support/store.ts';
+import { THOROUGH } from '../../support/thorough.ts';
 
 const never = () => new Promise(() => undefined);
 const common = { rules: CROSS_CELL, log: testLog({ quiet: true }) };
@@ -110,7 +112,7 @@ sagaKit('a delete in VERIFY_RESIZE', {
   },
 });
 
-describe.each(LAYOUTS)('a delete $name', ({ cloud }) => {
+describe.each(engine === 'sqlite' || THOROUGH ? LAYOUTS : LAYOUTS.slice(0, 1))('a delete $name', ({ cloud }) => {
   it.each([
     ['server.move', undefined],
     ['server.confirm-move', 'confirmResize'],

@@ -15,16 +15,39 @@ import { serveBerth } from '../../support/programs.ts';
 import { scratchDirectory } from '../../support/scope.ts';
 import { simulatedAgent } from '../../support/simulated-agent.ts';
 import { newConnection } from '../../support/store.ts';
+import { THOROUGH } from '../../support/thorough.ts';
 import { Crowd } from './crowd.ts';
 
 /** PostgreSQL waits out a lease after each kill: `BERTH_TEST_ENGINE=postgresql npx vitest run --project system kill`. */
 const ENGINE = process.env.BERTH_TEST_ENGINE ?? 'sqlite';
 const SEED = Number(process.env.BERTH_TEST_SEED ?? 1);
 
-const MOVES_TO_CUT = 200;
-const AGENT_ORDERS_TO_CUT = 10;
+const FULL_COUNT = 200;
+const MOVES_TO_CUT = THOROUGH ? FULL_COUNT : 60;
+const AGENT_ORDERS_TO_CUT = THOROUGH ? 10 : 4;
 const MOVERS = 48;
 const SERVERS = 72;
+
+const STEPS_TO_CUT = [
+  'server.move leave-source',
+  'server.move enter-target',
+  'server.confirm-move clear-source',
+  'server.revert-move leave-target',
+  'server.revert-move enter-source',
+];
+const OUTCOMES = [
+  'confirmResize of ACTIVE',
+  'confirmResize of SHUTOFF',
+  'deleted in VERIFY_RESIZE',
+  'deleted on the way',
+  'migrated across cells',
+  'migrated within a cell',
+  'resized across cells',
+  'resized on its host',
+  'resized within a cell',
+  'revertResize of ACTIVE',
+  'revertResize of SHUTOFF',
+];
 
 const roomy = (name, cell, delay_ms) => hostGroup({ name, cell, delay_ms, vcpus: 512, memory_mb: 2 ** 20 });
 const IN_PROCESS = [
@@ -107,8 +130,12 @@ it(`finishes ${MOVES_TO_CUT} moves that kill -9 cuts short, with no operator and
   crowd.servers = await bootServers(admin, flavors[1]);
 
   const cut = { moves: new Set(), steps: new Set(), orders: 0, kills: 0 };
+  // Chance decides what a kill meets, so a short run goes on until it has met everything.
+  const hasMetAll = () =>
+    STEPS_TO_CUT.every((step) => cut.steps.has(step)) && OUTCOMES.every((each) => crowd.tally[each]);
+  const hasCutEnough = () => cut.moves.size >= (hasMetAll() ? MOVES_TO_CUT : 2 * FULL_COUNT);
   async function keepKilling(random) {
-    while (!crowd.stopping && (cut.moves.size < MOVES_TO_CUT || cut.orders < AGENT_ORDERS_TO_CUT)) {
+    while (!crowd.stopping && (!hasCutEnough() || cut.orders < AGENT_ORDERS_TO_CUT)) {
       const agent = agents[cut.kills++ % agents.length];
       const [first, second] = [crowd.ended + 5 + random() * 15, crowd.ended + 25 + random() * 30];
       await eventually('an order in hand', () => crowd.stopping || (crowd.ended >= first && agent.inHand().length > 0));
@@ -117,7 +144,7 @@ it(`finishes ${MOVES_TO_CUT} moves that kill -9 cuts short, with no operator and
       await agent.start();
 
       await eventually('more moves to end', () => crowd.stopping || crowd.ended >= second);
-      if (cut.moves.size >= MOVES_TO_CUT) continue;
+      if (hasCutEnough()) continue;
       for (const { name, step, input } of await plane.killAndRestart()) {
         cut.steps.add(`${name} ${step}`);
         if (name !== 'server.delete') cut.moves.add(JSON.parse(input).moveId);
@@ -136,28 +163,8 @@ it(`finishes ${MOVES_TO_CUT} moves that kill -9 cuts short, with no operator and
   if (process.env.BERTH_TEST_SEED) console.log({ ...cut, moves: cut.moves.size }, crowd.tally, { lists: crowd.lists });
 
   expect(cut.moves.size).toBeGreaterThanOrEqual(MOVES_TO_CUT);
-  expect([...cut.steps]).toEqual(
-    expect.arrayContaining([
-      'server.move leave-source',
-      'server.move enter-target',
-      'server.confirm-move clear-source',
-      'server.revert-move leave-target',
-      'server.revert-move enter-source',
-    ]),
-  );
-  expect(Object.keys(crowd.tally).sort()).toEqual([
-    'confirmResize of ACTIVE',
-    'confirmResize of SHUTOFF',
-    'deleted in VERIFY_RESIZE',
-    'deleted on the way',
-    'migrated across cells',
-    'migrated within a cell',
-    'resized across cells',
-    'resized on its host',
-    'resized within a cell',
-    'revertResize of ACTIVE',
-    'revertResize of SHUTOFF',
-  ]);
+  expect([...cut.steps]).toEqual(expect.arrayContaining(STEPS_TO_CUT));
+  expect(Object.keys(crowd.tally).sort()).toEqual(OUTCOMES);
   expect(crowd.lists).toBeGreaterThan(cut.kills);
 
   const servers = [...crowd.servers.values()];
