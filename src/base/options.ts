@@ -12,8 +12,11 @@ export interface Option<T> {
   readonly secret?: boolean;
   /** Each line that sets it adds to a list, as with oslo.config's multi-valued options. */
   readonly repeatable?: boolean;
-  /** Throws an `OperatorError` with the cause. `directory` is where a relative path starts. */
-  parse(text: string, directory: string): T;
+  /**
+   * Throws an `OperatorError` with the cause. `directory` is where a relative path starts. A repeatable option also gets
+   * what its earlier lines gave, so that it can refuse a clash at the line that makes it.
+   */
+  parse(text: string, directory: string, earlier?: T): T;
 }
 
 /** Options by section and name, both spelled as in the file. A section `KIND:NAME` stands for one with each name. */

@@ -96,11 +96,11 @@ function warningAbout({ section, name, text, source, sectionSource }: Assignment
   return [`${where} is an unknown option and is ignored.${hint}`];
 }
 
-function parse(option: Option<unknown>, assignment: Assignment, variables: Variables): unknown {
+function parse(option: Option<unknown>, assignment: Assignment, variables: Variables, earlier?: unknown): unknown {
   let text = assignment.text;
   try {
     text = substitute(assignment, variables);
-    return option.parse(text, assignment.directory);
+    return option.parse(text, assignment.directory, earlier);
   } catch (error) {
     if (!(error instanceof OperatorError)) throw error;
     const quotesSecret = option.secret && text !== '' && error.message.includes(text);
@@ -113,8 +113,9 @@ function parse(option: Option<unknown>, assignment: Assignment, variables: Varia
 /** `assignments` is not empty. The last one wins, except that the lines of a repeatable option add up. */
 function valueOf(option: Option<unknown>, assignments: readonly Assignment[], variables: Variables): unknown {
   const addsUp = option.repeatable && assignments.every(({ source }) => source.line !== undefined);
-  const values = assignments.slice(addsUp ? 0 : -1).map((assignment) => parse(option, assignment, variables));
-  return option.repeatable ? values.flat() : values[0];
+  const lines = assignments.slice(addsUp ? 0 : -1);
+  if (!option.repeatable) return lines.map((line) => parse(option, line, variables))[0];
+  return lines.reduce<unknown[]>((earlier, line) => earlier.concat(parse(option, line, variables, earlier)), []);
 }
 
 /** Reads defaults, then presets, then the files in order, then `OS_SECTION__OPTION` variables. */

@@ -25,6 +25,23 @@ export type { NetworkFacts, Plug } from './machine-ports.ts';
 export { BANDWIDTH_CLASSES, DIRECTIONS, carrierTraits } from './model/bandwidth.ts';
 export { canonicalMac } from './model/mac.ts';
 export type {
+  DriverRecords,
+  Gateway,
+  GatewayChoice,
+  GatewayRequest,
+  RouterChange,
+  RouterDriver,
+  Support,
+} from './model/router-driver.ts';
+export type {
+  ExtraRoute,
+  RouterAddress,
+  RouterFloatingIp,
+  RouterHost,
+  RouterPort,
+  RouterState,
+} from './model/router.ts';
+export type {
   DemandChange,
   DemandListener,
   DevicePort,

@@ -77,6 +77,11 @@ export const networkRules: RuleTable = {
   get_policy_minimum_bandwidth_rule: 'rule:get_policy',
   get_rule_type: 'role:reader',
 
+  ...each(['get_flavor', 'get_service_provider'], 'role:reader'),
+  ...each(['create_flavor', 'update_flavor', 'delete_flavor'], ADMIN),
+  ...each(['get_service_profile', 'create_service_profile', 'update_service_profile', 'delete_service_profile'], ADMIN),
+  ...each(['create_flavor_service_profile', 'delete_flavor_service_profile'], ADMIN),
+
   get_availability_zone: 'rule:regular_user',
   get_quota: READER,
   update_quota: 'rule:admin_only',

@@ -1,5 +1,4 @@
-import { pathToFileURL } from 'node:url';
-import { FileError, messageOf } from '../../../base/errors.ts';
+import { isObject, loadDefaultExport } from '../../../base/modules.ts';
 import type { AsyncWeigher, Filter, Weigher } from '../../../scheduling/index.ts';
 import type { RequestSpec } from '../model/request-spec.ts';
 import type { HostState } from './host-state.ts';
@@ -20,8 +19,6 @@ export interface SchedulerPlugin {
 
 const NAME = /^[A-Za-z][\w-]{0,63}$/;
 const PARTS = ['filters', 'weighers', 'hints'];
-
-const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 
 function faultOfPart(kind: 'filter' | 'weigher', part: unknown, taken: Set<string>): string | undefined {
   if (!isObject(part) || typeof part.name !== 'string' || !NAME.test(part.name)) {
@@ -56,12 +53,8 @@ export async function loadPlugins(paths: readonly string[]): Promise<Required<Sc
   const taken = new Set(WEIGHER_NAMES.map((name) => `weigher ${name}`));
   const plugins: SchedulerPlugin[] = [];
   for (const path of paths) {
-    const module = (await import(pathToFileURL(path).href).catch((error: unknown) => {
-      throw new FileError(path, undefined, `this scheduler plug-in cannot be loaded: ${messageOf(error)}`);
-    })) as { default?: unknown };
-    const fault = faultOf(module.default, taken);
-    if (fault !== undefined) throw new FileError(path, undefined, `this is not a scheduler plug-in: ${fault}`);
-    plugins.push(module.default as SchedulerPlugin);
+    const plugin = await loadDefaultExport(path, 'scheduler plug-in', (exported) => faultOf(exported, taken));
+    plugins.push(plugin as SchedulerPlugin);
   }
   return {
     filters: plugins.flatMap(({ filters = [] }) => filters),

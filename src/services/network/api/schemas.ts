@@ -13,6 +13,8 @@ export const ownerFields = { project_id: Type.Optional(identifier), tenant_id: T
 
 export const optionalText = Type.Optional(text);
 
+export const optionalLongText = Type.Optional(Type.String({ maxLength: 1024 }));
+
 export const optionalBoolean = Type.Optional(Type.Boolean());
 
 /** The stock client sends some numbers as text. */

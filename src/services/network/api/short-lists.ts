@@ -1,9 +1,9 @@
-import { clip } from '../../../base/text.ts';
+import { clip, parseBoolean } from '../../../base/text.ts';
 import { notFound } from '../../../base/errors.ts';
 import { invalidParameter, type CallerRequest, type Query } from '../../../http/index.ts';
 import type { Attributes } from './collection.ts';
 
-/** A few items that belong to one resource, such as a port's bindings, and so are listed from memory. */
+/** Items that are few enough to be listed from memory, such as a port's bindings. */
 export interface ShortList {
   readonly plural: string;
   /** The attributes to filter and sort by. The first identifies an item. */
@@ -35,6 +35,13 @@ function orderOf({ keys }: ShortList, query: Query): (a: Attributes, b: Attribut
   };
 }
 
+function matches(key: string, value: unknown, filter: string): boolean {
+  if (typeof value !== 'boolean') return filter === String(value);
+  const wanted = parseBoolean(filter);
+  if (wanted === undefined) throw invalidParameter(key, filter, 'a boolean');
+  return wanted === value;
+}
+
 /** One page of the list at `path`. */
 export function shortListPage(
   list: ShortList,
@@ -50,7 +57,9 @@ export function shortListPage(
   if (marker && start === 0) throw notFound(`The marker ${clip(marker)} could not be found.`);
   const found = sorted
     .slice(start)
-    .filter((view) => keys.every((key) => !query.has(key) || query.all(key).includes(String(view[key]))));
+    .filter((view) =>
+      keys.every((key) => !query.has(key) || query.all(key).some((filter) => matches(key, view[key], filter))),
+    );
   const page = found.slice(0, query.integer('limit') || undefined);
   const last = page.length < found.length ? page.at(-1) : undefined;
   const links = last ? [{ rel: 'next', href: `${baseUrl}${path}?${query.with({ marker: idOf(last) })}` }] : [];
