@@ -1,11 +1,13 @@
 import { badRequest, conflict } from '../../base/errors.ts';
 import { clip } from '../../base/text.ts';
 import type { Caller } from '../../http/index.ts';
-import type { WriteTx } from '../../store/index.ts';
+import { flag, type WriteTx } from '../../store/index.ts';
 import { enforceCreate, enforceUse, maySee, ownerTarget, targetOn } from './access.ts';
+import { findBootGroups, isFilteredOn, joinBootGroups } from './boot-groups.ts';
 import { findPortNetwork } from './db/addresses.ts';
 import { demandsOf } from './db/demands.ts';
 import { nextSlot } from './db/device-ports.ts';
+import type { PortGroup } from './db/port-groups.ts';
 import { UNBOUND, createPort } from './db/ports.ts';
 import { newStandardRow, revised } from './db/standard.ts';
 import { tables } from './db/tables.ts';
@@ -24,6 +26,7 @@ async function attachNew(
   { networkId, fixedIp }: Extract<NicRequest, { networkId: string }>,
   vnicType: string,
   baseMac: string,
+  groups: readonly PortGroup[],
 ): Promise<boolean> {
   const network = await findPortNetwork(tx, networkId);
   if (!network || !maySee(caller, network)) throw badRequest(`Network ${clip(networkId)} could not be found.`);
@@ -33,13 +36,15 @@ async function attachNew(
   if (network.subnets.length === 0) {
     throw badRequest(`Network ${networkId} requires a subnet in order to boot instances on.`);
   }
-  const standard = newStandardRow(tx, caller.projectId);
+  const isFiltered = isFilteredOn(network, vnicType, groups);
+  const standard = { ...newStandardRow(tx, caller.projectId), port_security_enabled: flag(isFiltered) };
   await createPort(tx, network, {
     columns: { ...standard, ...attachment, admin_state_up: 1, device_owner: '', ends_with_device: 1 },
     mac: { base: baseMac },
     binding: { ...UNBOUND, vnic_type: vnicType },
     fixedIps,
   });
+  if (isFiltered) await joinBootGroups(tx, standard.id, caller.projectId, groups);
   return network.qos_policy_id !== null;
 }
 
@@ -87,7 +92,12 @@ export const portAttacher =
     deviceId: string,
     requests: readonly NicRequest[],
     vnicType: string = UNBOUND.vnic_type,
+    groupReferences: readonly string[] = [],
   ): Promise<PortDemand[]> => {
+    const groups = await findBootGroups(tx, caller.projectId, groupReferences);
+    if (groups.length > 0 && requests.every((request) => 'portId' in request)) {
+      throw badRequest('Security groups apply to the ports that are made for a server, and this one gets none.');
+    }
     if (requests.length === 0) return [];
     const firstSlot = await nextSlot(tx, deviceId);
     let hasPolicy = false;
@@ -96,7 +106,7 @@ export const portAttacher =
       const attached =
         'portId' in request
           ? attachExisting(tx, caller, attachment, request.portId, vnicType)
-          : attachNew(tx, caller, attachment, request, vnicType, baseMac);
+          : attachNew(tx, caller, attachment, request, vnicType, baseMac, groups);
       if (await attached) hasPolicy = true;
     }
     return hasPolicy ? demandsOf(tx, deviceId) : [];

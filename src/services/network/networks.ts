@@ -79,6 +79,7 @@ export interface Networks {
    * Gives a device one port for each request, in order. Refuses with 400 for a network or port that is missing, hidden
    * from the caller or unusable, 403 over quota or policy, and 409 for a port or address in use or a full subnet.
    * Gives the demands of the device's ports. A new port gets `vnicType`; one that the caller made may also be `normal`.
+   * Only new ports get the `securityGroups`, which are names or ids.
    */
   attachPorts(
     tx: WriteTx,
@@ -86,6 +87,7 @@ export interface Networks {
     deviceId: string,
     requests: readonly NicRequest[],
     vnicType?: string,
+    securityGroups?: readonly string[],
   ): Promise<PortDemand[]>;
   /** The providers of a device's active bindings. */
   portProviders(tx: ReadTx, deviceId: string): Promise<PortProviders>;

@@ -20,6 +20,10 @@ export const networkOptions = {
       min: 576,
       max: 65_535,
     }),
+    max_allowed_address_pair: option.integer(10, 'The most allowed address pairs that a port may have.', {
+      min: 0,
+      max: 1000,
+    }),
     max_dns_nameservers: option.integer(5, 'The most DNS name servers that a subnet may have.', { min: 0, max: 1000 }),
     max_subnet_host_routes: option.integer(20, 'The most host routes that a subnet may have.', { min: 0, max: 1000 }),
     pagination_max_limit: option.integer(1000, 'The most items in one page of a network list; -1 for no limit.', {

@@ -28,6 +28,7 @@ const tagRules = (resource: string): RuleTable => ({
 });
 
 const PROVIDER = ['provider:network_type', 'provider:physical_network', 'provider:segmentation_id'];
+const ADDRESS_PAIRS = ['', ':mac_address', ':ip_address'].map((part) => `allowed_address_pairs${part}`);
 
 /** A rule named `ACTION_RESOURCE:ATTRIBUTE` guards that attribute just by being in this table. */
 export const networkRules: RuleTable = {
@@ -63,8 +64,14 @@ export const networkRules: RuleTable = {
   ...onWrite('port', ['binding:vnic_type'], MEMBER),
   ...onRead('port', ['binding:host_id', 'binding:profile', 'binding:vif_type', 'binding:vif_details'], ADMIN),
   ...onRead('port', ['resource_request'], ADMIN),
+  ...onWrite('port', ['port_security_enabled', ...ADDRESS_PAIRS], NETWORK_MEMBER),
   ...tagRules('port'),
   ...each(['get_port_binding', 'create_port_binding', 'update_port_binding', 'delete_port_binding', 'activate'], ADMIN),
+
+  ...each(['create_security_group', 'update_security_group', 'delete_security_group'], MEMBER),
+  ...each(['create_security_group_rule', 'delete_security_group_rule'], MEMBER),
+  ...each(['get_security_group', 'get_security_group_rule'], READER),
+  ...tagRules('security_group'),
 
   shared_qos_policy: 'field:policies:shared=True',
   ...each(['create_policy', 'update_policy', 'delete_policy'], ADMIN),

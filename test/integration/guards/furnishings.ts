@@ -51,6 +51,9 @@ export async function furnish(admin) {
   const rules = `/qos/policies/${policies}/minimum_bandwidth_rules`;
   const bound = { device_owner: 'compute:a', 'binding:host_id': 'word' };
 
+  const group = await make(network, '/security-groups', 'security_group', { tags: ['word'] });
+  const opening = { security_group_id: group, direction: 'ingress' };
+
   const metal = await enrol(admin, { node: { traits: ['CUSTOM_THING'] }, groups: [{}], ports: [{ group: 0 }] });
   await ok(baremetalOf(admin).delete(`/nodes/${metal.node.uuid}/maintenance`));
 
@@ -68,6 +71,8 @@ export async function furnish(admin) {
     networks,
     subnets: (await first(network, '/subnets')).id,
     ports: await make(network, '/ports', 'port', { network_id: networks, tags: ['word'], ...bound }),
+    'security-groups': group,
+    'security-group-rules': await make(network, '/security-group-rules', 'security_group_rule', opening),
     policies,
     minimum_bandwidth_rules: await make(network, rules, 'minimum_bandwidth_rule', { min_kbps: 1 }),
     'rule-types': 'minimum_bandwidth',

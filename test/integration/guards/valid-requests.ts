@@ -103,6 +103,20 @@ export function validBodies(admin, ids) {
         return { binding: { host: 'other', profile: { a: 1 } } };
       },
       'PUT /ports/:id/bindings/:host': () => ({ binding: { profile: { a: 1 } } }),
+      'POST /security-groups': () => ({ security_group: { name: 'a', stateful: false, tags: ['a'] } }),
+      'PUT /security-groups/:id': () => ({ security_group: { name: 'a', stateful: true } }),
+      'PUT /security-groups/:id/tags': () => ({ tags: ['word'] }),
+      'POST /security-group-rules': () => ({
+        security_group_rule: {
+          security_group_id: ids['security-groups'],
+          direction: 'ingress',
+          ethertype: 'IPv4',
+          protocol: 'tcp',
+          port_range_min: 1,
+          port_range_max: ++serial,
+          remote_ip_prefix: '10.0.0.0/8',
+        },
+      }),
       'POST /qos/policies': () => ({ policy: { name: 'a', shared: false, tags: ['a'] } }),
       'PUT /qos/policies/:id': () => ({ policy: { name: 'a' } }),
       'PUT /qos/policies/:id/tags': () => ({ tags: ['word'] }),

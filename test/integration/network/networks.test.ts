@@ -27,8 +27,8 @@ describe('discovery', () => {
   });
 
   it('says why a path is missing', async () => {
-    const { status, body } = await red.get('/security-group-rules');
-    expect([status, body.NeutronError.message]).toEqual([404, expect.stringContaining('not support security groups')]);
+    const { status, body } = await red.get('/trunks');
+    expect([status, body.NeutronError.message]).toEqual([404, expect.stringContaining('not support trunks')]);
   });
 
   it('reports usage without limits, to the project alone', async () => {
@@ -95,7 +95,6 @@ describe('networks', () => {
     [provider('flat', 'c', 1), 'takes no provider:segmentation_id'],
     [provider(undefined, 'a'), 'provider:network_type is required'],
     [{ mtu: 9000 }, 'from 68 to 1442'],
-    [{ port_security_enabled: true }, 'does not filter packets'],
     [{ availability_zone_hints: ['a'] }, 'span every zone'],
     [{ nmae: 'x' }, 'Did you mean name?'],
     [{ name: 'x'.repeat(256) }, 'network.name'],

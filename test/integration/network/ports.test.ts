@@ -120,7 +120,7 @@ describe('ports', () => {
     [{ fixed_ips: [{ subnet_id: 'nope' }] }, '404 SubnetNotFound'],
     [{ mac_address: '02-00-00-00-00-0A' }, '409 MacAddressInUse'],
     [{ mac_address: 'ff:ff:ff:ff:ff:ff' }, '400 InvalidInput'],
-    [{ security_groups: ['default'] }, '400 HTTPBadRequest'],
+    [{ security_groups: ['default'] }, '404 SecurityGroupNotFound'],
   ])('refuse %j and change nothing', async (more, refusal) => {
     await red.subnet(network, '10.0.0.0/24');
     const port = await red.port(network, { ...at('10.0.0.5'), mac_address: '02:00:00:00:00:0a' });

@@ -5,7 +5,7 @@ import type { Database, WriteTx } from '../../../store/index.ts';
 import { enforceCreate, enforceWrite } from '../access.ts';
 import { newStandardRow, revise, setTags, type Labels } from '../db/standard.ts';
 import type { StandardRow } from '../db/tables.ts';
-import { pathOf, type Collection } from './collection.ts';
+import { pathOf, withoutLacking, type Collection } from './collection.ts';
 import { listPage, listParameters } from './listing.ts';
 import { findVisible, present } from './reading.ts';
 import { resourceAccess } from './resource-access.ts';
@@ -44,14 +44,15 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
   maxLimit: number,
   collection: Collection<Row, Create, Update>,
 ): Route[] {
-  const { name, plural, table } = collection;
+  const { name, plural, table, lacks = [] } = collection;
   const { guardedBy, read, write } = resourceAccess(db, collection);
   const all = pathOf(collection);
   // The literal type gives the handlers their parameter.
   const one = `${all}/:id` as '/:id';
   const fixed = fixedSchemas(collection.fixed);
-  const createBody = closed({ ...standardCreateBody.properties, ...fixed, ...collection.createBody.properties });
-  const updateBody = closed({ ...LABELS, ...fixed, ...collection.updateBody.properties });
+  const standardFields = withoutLacking(collection, standardCreateBody.properties);
+  const createBody = closed({ ...standardFields, ...fixed, ...collection.createBody.properties });
+  const updateBody = closed({ ...withoutLacking(collection, LABELS), ...fixed, ...collection.updateBody.properties });
 
   async function create(tx: WriteTx, caller: Caller, body: StandardBody & Static<Create>): Promise<Row> {
     const standard = newStandardRow(tx, ownerOf(caller, body), body);
@@ -61,14 +62,17 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
     return findVisible(tx, collection, caller, standard.id);
   }
 
-  return [
+  const routes = [
     // These two ask policy about each resource, which is known only in the handler.
     route({
       method: 'GET',
       path: all,
       policy: 'regular_user',
       query: listParameters(collection),
-      handle: (request) => db.read((tx) => listPage(tx, collection, request, maxLimit)),
+      async handle(request) {
+        await collection.beforeList?.(db, request);
+        return db.read((tx) => listPage(tx, collection, request, maxLimit));
+      },
     }),
     route({
       method: 'POST',
@@ -84,6 +88,7 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
         const [key, ...others] = Object.keys(body);
         if (key === undefined || others.length > 0) throw badRequest(`The body must hold either ${name} or ${plural}.`);
         const items = [body[key]].flat() as (StandardBody & Static<Create>)[];
+        if (items.length > 1) collection.checkBulk?.(items);
         return db.write(async (tx) => {
           const rows: Row[] = [];
           for (const item of items) rows.push(await create(tx, caller, item));
@@ -126,8 +131,11 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
       path: one,
       ...guardedBy(`delete_${name}`),
       query: [],
-      handle: (request) => write(request, (tx, row) => collection.remove(tx, row)),
+      handle: (request) => write(request, (tx, row) => collection.remove(tx, row, request.caller)),
     }),
-    ...tagRoutes(db, collection),
+  ];
+  return [
+    ...routes.filter(({ method }) => method !== 'PUT' || !lacks.includes('update')),
+    ...(lacks.includes('tags') ? [] : tagRoutes(db, collection)),
   ];
 }

@@ -1,7 +1,7 @@
 import type { RawBuilder, SqlBool } from 'kysely';
 import type { Static, TObject } from 'typebox';
-import type { Caller, Target } from '../../../http/index.ts';
-import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import type { Caller, CallerRequest, Target } from '../../../http/index.ts';
+import type { Database, ReadTx, WriteTx } from '../../../store/index.ts';
 import type { ResourceTable, StandardRow } from '../db/tables.ts';
 
 export type Condition = RawBuilder<SqlBool>;
@@ -36,6 +36,8 @@ export interface Readable<Row extends StandardRow> {
   readonly table: ResourceTable;
   /** A query that gives one `Row` for each resource. Conditions call it `r`. */
   readonly source: RawBuilder<Row>;
+  /** What most resources have, and this one does not. */
+  readonly lacks?: readonly ('name' | 'tags' | 'update')[];
   /** The rows that exist as far as a project that is not an admin can tell. */
   visibleTo(projectId: string): Condition;
   target(row: Row): Target;
@@ -65,10 +67,14 @@ export interface Collection<
   /** The accepted attributes, beyond the standard and the fixed ones. */
   readonly createBody: Create;
   readonly updateBody: Update;
+  /** Makes what every list must show. */
+  beforeList?(db: Database, request: CallerRequest): Promise<void>;
+  /** Refuses what is wrong only in the items of one request together. */
+  checkBulk?(bodies: readonly Static<Create>[]): void;
   create(tx: WriteTx, creation: Creation<Static<Create>>): Promise<void>;
   /** Policy has passed, and the name, description and revision are seen to. */
   update(tx: WriteTx, row: Row, body: Static<Update>, caller: Caller): Promise<void>;
-  remove(tx: WriteTx, row: Row): Promise<void>;
+  remove(tx: WriteTx, row: Row, caller: Caller): Promise<void>;
 }
 
 const STANDARD_COLUMNS: Readonly<Record<string, Column<StandardRow>>> = {
@@ -82,8 +88,12 @@ const STANDARD_COLUMNS: Readonly<Record<string, Column<StandardRow>>> = {
   updated_at: { column: 'updated_at', type: 'time' },
 };
 
+/** Leaves out the attributes that a resource lacks. */
+export const withoutLacking = <Table extends object>({ lacks = [] }: Pick<Readable<never>, 'lacks'>, table: Table) =>
+  Object.fromEntries(Object.entries(table).filter(([name]) => !lacks.some((lacking) => lacking === name))) as Table;
+
 export const columnsOf = <Row extends StandardRow>(collection: Readable<Row>): Record<string, Column<Row>> => ({
-  ...STANDARD_COLUMNS,
+  ...withoutLacking(collection, STANDARD_COLUMNS),
   ...collection.columns,
 });
 

@@ -4,6 +4,7 @@ import { openRoute, route, type Route } from '../../../http/index.ts';
 
 /** Clients look extensions up by alias or by name, so both are upstream's. */
 const EXTENSIONS = [
+  ['allowed-address-pairs', 'Allowed Address Pairs', 'A port can send from addresses beyond its own.'],
   ['availability_zone', 'Availability Zone', 'Lists the zones of network agents.'],
   ['binding', 'Port Binding', 'Ports have a host, a vnic type and a profile.'],
   ['binding-extended', 'Port Bindings Extended', 'A port can have inactive bindings to other hosts.'],
@@ -16,6 +17,8 @@ const EXTENSIONS = [
   ['pagination', 'Pagination support', 'Lists come in pages.'],
   ['port-resource-request', 'Port Resource Request', 'Ports say what they need of Placement.'],
   ['port-resource-request-groups', 'Port Resource Request Groups', 'A resource request is a list of groups.'],
+  ['port-security', 'Port Security', 'Filtering can be turned off for a port.'],
+  ['port-security-groups-filtering', 'Port filtering on security groups', 'Ports can be found by group.'],
   ['project-id', 'project_id field enabled', 'Resources have project_id beside tenant_id.'],
   ['provider', 'Provider Network', 'Networks can be mapped to physical ones.'],
   ['qos', 'Quality of Service', 'Networks and ports can have a policy with minimum bandwidth rules.'],
@@ -24,11 +27,14 @@ const EXTENSIONS = [
   ['qos-port-network-policy', 'QoS port network policy ID', "Ports show their network's policy."],
   ['qos-rule-type-details', 'Details of QoS rule types', 'A rule type shows its parameters.'],
   ['revision-if-match', 'If-Match constraints based on revision_number', 'A change can depend on a revision.'],
+  ['security-group', 'security-group', 'Groups of rules say which packets a port may send and get.'],
+  ['security-groups-normalized-cidr', 'Normalized CIDR field for security group rules', 'Rules show their CIDR.'],
   ['sorting', 'Sorting support', 'Lists can be sorted.'],
   ['standard-attr-description', 'standard-attr-description', 'Resources have a description.'],
   ['standard-attr-revisions', 'Resource revision numbers', 'Resources count their changes.'],
   ['standard-attr-tag', 'Tag support for resources with standard attribute', 'Resources have tags.'],
   ['standard-attr-timestamp', 'Resource timestamps', 'Resources say when they were made and changed.'],
+  ['stateful-security-group', 'Stateful security group', 'A group can be stateless.'],
   ['tag-ports-during-bulk-creation', 'Tag Ports During Bulk Creation', 'A port can be given tags as it is made.'],
 ].map(([alias, name, description]) => ({ alias, name, description, updated: '2022-10-05T00:00:00Z', links: [] }));
 

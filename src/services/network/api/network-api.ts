@@ -11,6 +11,7 @@ import { portCollection } from './ports.ts';
 import { qosPolicies } from './qos-policies.ts';
 import { qosRuleRoutes } from './qos-rules.ts';
 import { quotaRoutes } from './quotas.ts';
+import { securityGroups, securityRules } from './security-groups.ts';
 import { subnetCollection } from './subnets.ts';
 import { tagRoutes } from './tag-routes.ts';
 
@@ -18,7 +19,6 @@ import { tagRoutes } from './tag-routes.ts';
 const UNSUPPORTED = {
   routers: 'routers',
   floatingips: 'floating IPs',
-  'security-group': 'security groups',
   flavors: 'network flavors',
   service_profiles: 'network flavors',
   'service-providers': 'network service providers',
@@ -41,7 +41,10 @@ export function networkApi(db: Database, settings: NetworkSettings, changeDemand
     subnetCollection(settings),
     portCollection(settings, changeDemands),
   ];
-  const served = [networks, subnets, ports].map((collection) => ({ ...collection, path: pathOf(collection) }));
+  const served = [networks, subnets, ports, securityGroups, securityRules].map((collection) => ({
+    ...collection,
+    path: pathOf(collection),
+  }));
   const maxLimit = settings.pagination_max_limit;
   return {
     prefix: '/network',
@@ -54,6 +57,8 @@ export function networkApi(db: Database, settings: NetworkSettings, changeDemand
       ...collectionRoutes(db, maxLimit, subnets),
       ...collectionRoutes(db, maxLimit, ports),
       ...bindingRoutes(db),
+      ...collectionRoutes(db, maxLimit, securityGroups),
+      ...collectionRoutes(db, maxLimit, securityRules),
       ...collectionRoutes(db, maxLimit, qosPolicies),
       // The SDK looks for a policy's tags outside /qos.
       ...tagRoutes(db, { ...qosPolicies, path: qosPolicies.plural }),

@@ -14,7 +14,7 @@ import { NETWORK_TYPES, checkSegment, chooseMtu, type Segment } from '../model/s
 import type { NetworkSettings } from '../options.ts';
 import type { Collection, Readable } from './collection.ts';
 import { choosePolicy, policyReference } from './qos-policies.ts';
-import { NO_PORT_SECURITY, optionalBoolean, wholeNumber } from './schemas.ts';
+import { optionalBoolean, wholeNumber } from './schemas.ts';
 
 type Row = NetworkRow & NetworkAccess & { status: string };
 
@@ -27,6 +27,7 @@ const networkBody = closed({
   'provider:physical_network': Type.Optional(nullable(Type.String({ minLength: 1, maxLength: 64 }))),
   'provider:segmentation_id': Type.Optional(nullable(wholeNumber)),
   qos_policy_id: policyReference,
+  port_security_enabled: optionalBoolean,
 });
 
 const PROJECT_SEGMENT: Segment = { network_type: 'geneve', physical_network: null, segmentation_id: null };
@@ -60,9 +61,9 @@ export const readableNetworks: Readable<Row> = {
     'provider:physical_network': { column: 'physical_network' },
     'provider:segmentation_id': { column: 'segmentation_id', type: 'integer' },
     qos_policy_id: { column: 'qos_policy_id' },
+    port_security_enabled: { column: 'port_security_enabled', type: 'boolean' },
   },
   fixed: {
-    port_security_enabled: NO_PORT_SECURITY,
     is_default: { value: false, reason: 'Berth does not allocate topologies automatically' },
     availability_zone_hints: { value: [], reason: 'networks span every zone' },
     availability_zones: { value: [], reason: 'networks span every zone' },
@@ -104,7 +105,7 @@ export const networkCollection = (
         ...segment,
         mtu,
         qos_policy_id,
-        port_security_enabled: 0,
+        port_security_enabled: flag(body.port_security_enabled ?? true),
         admin_state_up: flag(body.admin_state_up ?? true),
       })
       .execute();
@@ -126,6 +127,7 @@ export const networkCollection = (
           mtu,
           qos_policy_id,
           admin_state_up: flag(body.admin_state_up ?? row.admin_state_up === 1),
+          port_security_enabled: flag(body.port_security_enabled ?? row.port_security_enabled === 1),
           shared: flag(body.shared ?? row.shared === 1),
           external: flag(body['router:external'] ?? row.external === 1),
         })

@@ -28,8 +28,9 @@ import type { NetworkSettings } from '../options.ts';
 import { profileField, refuseWhileAttached, shownProfile, storedProfile, vnicTypeField } from './binding-fields.ts';
 import type { Collection, Condition, Readable } from './collection.ts';
 import { isAnyOf } from './filters.ts';
+import { changePortSecurity, groupFilter, secureNewPort, securityDetails, securityFields } from './port-security.ts';
 import { choosePolicy, policyReference } from './qos-policies.ts';
-import { NO_PORT_SECURITY, identifier, listOf, optionalBoolean, optionalText, text } from './schemas.ts';
+import { identifier, listOf, optionalBoolean, optionalText, text } from './schemas.ts';
 
 interface Row extends PortRow, NetworkAccess, Omit<BindingRow, 'port_id' | 'active'> {
   physical_network: string | null;
@@ -48,6 +49,7 @@ const updateBody = closed({
   'binding:vnic_type': vnicTypeField,
   'binding:profile': profileField,
   qos_policy_id: policyReference,
+  ...securityFields.properties,
 });
 
 const createBody = closed({ ...updateBody.properties, network_id: identifier });
@@ -120,21 +122,21 @@ export const readablePorts: Readable<Row> = {
     'binding:vif_type': { column: 'vif_type' },
     qos_policy_id: { column: 'qos_policy_id' },
     qos_network_policy_id: { column: 'qos_network_policy_id' },
+    port_security_enabled: { column: 'port_security_enabled', type: 'boolean' },
   },
   fixed: {
-    port_security_enabled: NO_PORT_SECURITY,
-    security_groups: { ...NO_PORT_SECURITY, value: [] },
-    allowed_address_pairs: { ...NO_PORT_SECURITY, value: [] },
     extra_dhcp_opts: { value: [], reason: 'Berth runs no DHCP server' },
   },
-  filters: { fixed_ips: fixedIpFilter },
+  filters: { fixed_ips: fixedIpFilter, security_groups: groupFilter },
   async details(tx, rows) {
     const addresses = tables(tx).selectFrom('network_addresses').selectAll();
     const ids = rows.map((row) => row.id);
     const found = await selectByIds(ids, (batch) => addresses.where('port_id', 'in', batch).execute());
     const byPort = groupBy(found, (address) => address.port_id);
     const rules = await rulesOf(tx, rows.map(policyOf));
+    const security = await securityDetails(tx, ids);
     return (row) => ({
+      ...security(row),
       fixed_ips: fixedIpsOf(byPort.get(row.id) ?? []).map((ip) => ({ subnet_id: ip.subnetId, ip_address: ip.address })),
       'binding:profile': shownProfile(row.id, row),
       'binding:vif_details': {},
@@ -171,6 +173,7 @@ export const portCollection = (
       binding: bindingOf(body),
       fixedIps: body.fixed_ips,
     });
+    await secureNewPort(tx, settings, caller, network, standard.id, body);
   },
 
   async update(tx, row, body, caller) {
@@ -210,6 +213,7 @@ export const portCollection = (
         .where('id', '=', row.id)
         .execute(),
     );
+    await changePortSecurity(tx, settings, caller, row.id, body);
   },
 
   async remove(tx, row) {

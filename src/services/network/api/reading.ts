@@ -42,6 +42,14 @@ function shown<Row>(row: Row, { column, type }: Column<Row>): unknown {
   return type === 'time' ? isoSeconds(Number(row[column])) : row[column];
 }
 
+/** Shows the attributes that need no query: the columns and the fixed ones. */
+export function columnViewer<Row extends StandardRow>(collection: Readable<Row>): (row: Row) => Attributes {
+  const columns = Object.entries(columnsOf(collection));
+  const fixed = Object.entries(collection.fixed).map(([name, { value }]) => [name, value] as const);
+  return (row) =>
+    Object.fromEntries([...columns.map(([name, column]) => [name, shown(row, column)] as const), ...fixed]);
+}
+
 /** The API's view of rows: the attributes that policy lets the caller read and, if any are named, only `fields`. */
 export async function present<Row extends StandardRow>(
   tx: ReadTx,
@@ -52,16 +60,11 @@ export async function present<Row extends StandardRow>(
 ): Promise<Attributes[]> {
   const ids = rows.map((row) => row.id);
   const [tags, details] = [await tagsOf(tx, ids), await collection.details(tx, rows)];
-  const columns = Object.entries(columnsOf(collection));
-  const fixed = Object.entries(collection.fixed).map(([name, { value }]) => [name, value] as const);
+  const columns = columnViewer(collection);
   const wanted = new Set(fields.filter((field) => field !== ''));
   return rows.map((row) => {
     const target = collection.target(row);
-    const attributes = [
-      ...columns.map(([name, column]) => [name, shown(row, column)] as const),
-      ...Object.entries({ ...details(row), tags: tags(row.id) }),
-      ...fixed,
-    ];
+    const attributes = Object.entries({ ...columns(row), ...details(row), tags: tags(row.id) });
     return Object.fromEntries(
       attributes.filter(([name]) => {
         if (wanted.size > 0 && !wanted.has(name)) return false;

@@ -3,9 +3,10 @@ import type { Fixed } from './collection.ts';
 
 export const MAX_TAGS = 50;
 export const MAX_TAG_LENGTH = 255;
+export const MAX_TEXT_LENGTH = 255;
 export const MAX_WHOLE_NUMBER = 999_999_999;
 
-export const text = Type.String({ maxLength: 255 });
+export const text = Type.String({ maxLength: MAX_TEXT_LENGTH });
 
 export const identifier = Type.String({ minLength: 1, maxLength: 255 });
 
@@ -43,5 +44,3 @@ export const fixedSchemas = (fixed: Readonly<Record<string, Fixed>>): Record<str
       ),
     ]),
   );
-
-export const NO_PORT_SECURITY: Fixed = { value: false, reason: 'Berth does not filter packets' };

@@ -1,7 +1,7 @@
 import { chunks } from '../../../base/collections.ts';
 import { badRequest, conflict } from '../../../base/errors.ts';
 import { clip } from '../../../base/text.ts';
-import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import type { Flag, ReadTx, WriteTx } from '../../../store/index.ts';
 import { contains, formatAddress, hostRange, parseAddress, parseCidr, type Address } from '../model/address.ts';
 import { invalidInput, missing } from '../model/errors.ts';
 import { eui64 } from '../model/mac.ts';
@@ -20,6 +20,7 @@ export type AddressSource = Pick<SubnetRow, 'id' | 'ip_version' | 'cidr' | 'ipv6
 export interface PortNetwork extends NetworkAccess {
   readonly id: string;
   readonly qos_policy_id: string | null;
+  readonly port_security_enabled: Flag;
   readonly subnets: readonly AddressSource[];
 }
 
@@ -35,7 +36,7 @@ export async function findPortNetwork(tx: ReadTx, id: string): Promise<PortNetwo
   const rows = await tables(tx)
     .selectFrom('networks as n')
     .leftJoin('network_subnets as s', 's.network_id', 'n.id')
-    .select(['n.project_id', 'n.shared', 'n.external', 'n.qos_policy_id'])
+    .select(['n.project_id', 'n.shared', 'n.external', 'n.qos_policy_id', 'n.port_security_enabled'])
     .select(['s.id', 's.ip_version', 's.cidr', 's.ipv6_address_mode', 's.ipv6_ra_mode'])
     .where('n.id', '=', id)
     .orderBy('s.ordinal')
@@ -43,8 +44,8 @@ export async function findPortNetwork(tx: ReadTx, id: string): Promise<PortNetwo
   const [network] = rows;
   if (!network) return undefined;
   const subnets = rows.filter((row): row is typeof row & AddressSource => row.id !== null);
-  const { project_id, shared, external, qos_policy_id } = network;
-  return { id, network_project_id: project_id, shared, external, qos_policy_id, subnets };
+  const { project_id, shared, external, qos_policy_id, port_security_enabled } = network;
+  return { id, network_project_id: project_id, shared, external, qos_policy_id, port_security_enabled, subnets };
 }
 
 export const poolsOf = (subnet: Pick<SubnetRow, 'allocation_pools'>) =>

@@ -9,6 +9,7 @@ import {
   type FixedIpWish,
   type PortNetwork,
 } from './addresses.ts';
+import { UNFILTERED } from './port-groups.ts';
 import { removeResource } from './standard.ts';
 import { tables, type BindingRow, type PortRow } from './tables.ts';
 
@@ -27,10 +28,9 @@ export const statusOf = (host: string, adminStateUp: boolean): PortRow['status']
 export const macInUse = (networkId: string, mac: string) =>
   conflict(`The MAC address ${mac} is in use on network ${networkId}.`, 'MacAddressInUse');
 
-const UNFILTERED = { port_security_enabled: 0, allowed_address_pairs: '[]' } as const;
-
 export interface NewPort {
-  readonly columns: Omit<Insertable<PortRow>, 'network_id' | 'mac_address' | 'status' | keyof typeof UNFILTERED>;
+  readonly columns: Omit<Insertable<PortRow>, 'network_id' | 'mac_address' | 'status' | keyof typeof UNFILTERED> &
+    Partial<Pick<PortRow, 'port_security_enabled'>>;
   /** The port's own MAC, or the base of a random one. */
   readonly mac: { readonly exact: string } | { readonly base: string };
   readonly binding: Binding;
