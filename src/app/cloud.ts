@@ -74,13 +74,13 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
   const identity = await startIdentity({ ...base, catalog, adminPassword: cloudsFile.adminPassword });
   const placement = await kept(startPlacement(base));
   const images = await kept(startImages(base));
-  const networks = await startNetwork(base);
   const decisions = await kept(startDecisions(base));
   const fleet = await kept(startFleet({ ...base, images }));
   const outbox = await kept(Outbox.open(base));
   const probes = makeProbes();
   const notifications = await kept(startNotifications({ ...base, cellTransports, outbox, metrics: probes.metrics }));
   const sagas = await Sagas.open({ ...base, ...plan.sagas });
+  const networks = await startNetwork({ ...base, sagas, decisions, fleet, leases: outbox, onStop });
   const rulesEnabledIn = plan.configuration.sourceOf('conductor', 'enable_trait_based_networking');
   const configDirectory = rulesEnabledIn?.line === undefined ? undefined : dirname(rulesEnabledIn.name);
   const baremetal = await kept(startBaremetal({ ...base, sagas, networks, configDirectory }));

@@ -23,6 +23,7 @@ const forTenant = (whole: Explanation): Explanation => ({
   candidates: whole.candidates,
   steps: withoutDetail(whole.steps),
   chosen: anonymous(whole.chosen),
+  because: whole.because,
   reschedules: whole.reschedules?.map(({ to }) => ({ to: anonymous(to) })),
   batch: whole.batch,
   notes: whole.notes,

@@ -2,7 +2,7 @@ import type { Clock } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
 import type { Order } from '../protocol/messages.ts';
 import type { Database } from '../store/index.ts';
-import type { Bell } from './bell.ts';
+import type { Bell } from '../base/bell.ts';
 import type { FleetListener, LocalAgent } from './fleet.ts';
 import type { Presence } from './presence.ts';
 import type { ObjectRow } from './tables.ts';
@@ -19,7 +19,7 @@ export interface FleetContext {
   readonly clock: Clock;
   readonly log: Log;
   readonly presence: Presence;
-  readonly listener: () => FleetListener;
+  readonly listeners: readonly Partial<FleetListener>[];
   /** By agent id. */
   readonly localAgents: Map<string, LocalPath>;
   /** Rung, by an object's key or a question's id, for the callers who wait on it. */

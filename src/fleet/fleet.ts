@@ -38,7 +38,7 @@ export interface Fenced {
   readonly signal: AbortSignal;
 }
 
-/** How the fleet tells the service above it what hosts have said. Each call shares the fleet's own transaction. */
+/** How the fleet tells the services above it what hosts have said. Each call shares the fleet's own transaction. */
 export interface FleetListener {
   /** These hosts are new, or their report, cell or zone has changed. Throwing refuses the change. */
   hostsReported(tx: WriteTx, hosts: readonly FleetHost[]): Promise<void>;
@@ -90,8 +90,8 @@ export interface Fleet {
   /** Below `/berth`. */
   readonly berthRoutes: readonly Route[];
   readonly simulation: Simulation;
-  /** Call once, before any host can report. */
-  listen(listener: FleetListener): void;
+  /** Call before any host can report. Listeners are told in this order. */
+  listen(listener: Partial<FleetListener>): void;
   hosts(tx: ReadTx): Promise<FleetHost[]>;
   /** From memory. False once a host has been silent for `[DEFAULT] service_down_time`. */
   isUp(host: string): boolean;

@@ -1,7 +1,7 @@
 // Giving an order and waiting for its end. results.ts is the other half: what a host's reply does to the same row.
 import type { ObjectKind, ObjectSpec } from '../protocol/messages.ts';
 import { prepared, type WriteTx } from '../store/index.ts';
-import type { Watch } from './bell.ts';
+import type { Watch } from '../base/bell.ts';
 import type { FleetContext } from './context.ts';
 import { HostFailure, hostDown, type Fenced } from './fleet.ts';
 import { findObject, objectKey, publish, specOf, type Address } from './objects.ts';

@@ -25,7 +25,7 @@ const sameHost = (a: HostRow, b: HostRow): boolean =>
 
 /** Stores what differs from `known`, for the hosts of one agent, and tells the listener. */
 export async function saveHosts(
-  { presence, listener }: FleetContext,
+  { presence, listeners }: FleetContext,
   tx: WriteTx,
   agent: { id: string; simulated: boolean },
   declared: readonly HostDeclaration[],
@@ -60,13 +60,15 @@ export async function saveHosts(
   formerAgents.delete(agent.id);
   if (formerAgents.size > 0) await presence.hostsChanged(tx, agent.id);
   for (const id of formerAgents) if (id !== undefined) await presence.hostsChanged(tx, id);
-  if (changed.length > 0) await listener().hostsReported(tx, hostsOf(changed));
+  const reported = hostsOf(changed);
+  if (reported.length > 0) for (const listener of listeners) await listener.hostsReported?.(tx, reported);
   return rows;
 }
 
 /** Also drops the hosts' desired state, and the credentials of real ones. */
-export async function removeHosts({ presence, listener }: FleetContext, tx: WriteTx, rows: HostRow[]): Promise<void> {
-  await listener().hostsRemoved(tx, hostsOf(rows));
+export async function removeHosts({ presence, listeners }: FleetContext, tx: WriteTx, rows: HostRow[]): Promise<void> {
+  const leaving = hostsOf(rows);
+  for (const listener of listeners) await listener.hostsRemoved?.(tx, leaving);
   for (const names of chunks(rows.map(({ name }) => name))) {
     await tables(tx).deleteFrom('fleet_hosts').where('name', 'in', names).execute();
   }

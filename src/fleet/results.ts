@@ -47,6 +47,9 @@ export function recordResult(context: FleetContext, host: string, result: Result
     if (row.status === 'reached' && !changed) return;
     const text = changed ? JSON.stringify({ ...spec, power }) : row.spec;
     await publish(context, tx, { ...row, spec: text, status: 'reached', fallback: null, updated_at: tx.now });
-    if (changed) await context.listener().guestPowerChanged(tx, { host, guestId: id, power, fence: row.fence });
+    if (!changed) return;
+    for (const listener of context.listeners) {
+      await listener.guestPowerChanged?.(tx, { host, guestId: id, power, fence: row.fence });
+    }
   });
 }

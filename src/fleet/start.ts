@@ -7,7 +7,7 @@ import { migrate, type Database } from '../store/index.ts';
 import { agentImageRoutes } from './agent-image-routes.ts';
 import { agentRoutes } from './agent-routes.ts';
 import { auditGuests, hasGuest } from './audit.ts';
-import { Bell } from './bell.ts';
+import { Bell } from '../base/bell.ts';
 import type { FleetContext } from './context.ts';
 import { forgetExpiredTokens } from './enrolment.ts';
 import type { Fleet, FleetListener, ImageDepot } from './fleet.ts';
@@ -75,17 +75,14 @@ export async function startFleet({ db, clock, log, settings, images }: FleetDepe
   const presence = new Presence({ db, clock, log }, settings.DEFAULT.service_down_time * 1000);
   await db.write((tx) => presence.load(tx));
 
-  let listener: FleetListener | undefined;
+  const listeners: Partial<FleetListener>[] = [];
   const stopping = new AbortController();
   const context: FleetContext = {
     db,
     clock,
     log,
     presence,
-    listener() {
-      if (!listener) throw unavailable('Berth is still starting.');
-      return listener;
-    },
+    listeners,
     localAgents: new Map(),
     replies: new Bell(),
     work: new Bell(),
@@ -104,8 +101,8 @@ export async function startFleet({ db, clock, log, settings, images }: FleetDepe
         hostsOf(await db.read((tx) => selectHosts(tx).where('agent_id', '=', agentId).execute())),
       attach: (agent) => attach(context, agent),
     },
-    listen(given) {
-      listener = given;
+    listen(listener) {
+      listeners.push(listener);
     },
     hosts: async (tx) => hostsOf(await selectHosts(tx).orderBy('name').execute()),
     isUp: (host) => presence.isUp(host),

@@ -25,6 +25,8 @@ export interface SagaSettings {
 export interface Started {
   /** Call after the commit. Resolves once the first step has passed, and rejects with its error if it has not. */
   firstStep(): Promise<void>;
+  /** Resolves once the saga is done or undone, or this process has let go of it. */
+  ended(): Promise<void>;
 }
 
 /** Starts the sagas of one definition, in the transaction that accepts the request. */
@@ -86,6 +88,7 @@ export class Sagas {
           const failed = await execution.begun;
           if (failed) throw failed.error;
         },
+        ended: () => this.#executions.get(execution) ?? Promise.resolve(),
       };
     };
 

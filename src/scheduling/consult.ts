@@ -1,4 +1,4 @@
-import type { Clock } from '../base/clock.ts';
+import { withDeadline, type Deadline } from '../base/deadline.ts';
 import type { Candidate } from './filter.ts';
 import type { Weigher, WeigherScale } from './weigh.ts';
 
@@ -12,26 +12,12 @@ async function answerOf<Request, C>(
   weigher: AsyncWeigher<Request, C>,
   request: Request,
   candidates: readonly C[],
-  { clock, deadlineMs }: Deadline,
+  deadline: Deadline,
 ): Promise<number[]> {
-  const over = new AbortController();
-  const late = async (): Promise<never> => {
-    await clock.sleep(deadlineMs, over.signal);
-    throw new Error(`It gave no answer within ${deadlineMs} ms.`);
-  };
-  try {
-    const answer = await Promise.race([weigher.consult(request, candidates, over.signal), late()]);
-    const values = Array.from((answer as ArrayLike<number> | undefined) ?? []);
-    if (values.length === candidates.length && values.every(Number.isFinite)) return values;
-    throw new Error(`It must give ${candidates.length} finite numbers, one for each candidate.`);
-  } finally {
-    over.abort();
-  }
-}
-
-export interface Deadline {
-  readonly clock: Clock;
-  readonly deadlineMs: number;
+  const answer = await withDeadline(deadline, (signal) => weigher.consult(request, candidates, signal));
+  const values = Array.from((answer as ArrayLike<number> | undefined) ?? []);
+  if (values.length === candidates.length && values.every(Number.isFinite)) return values;
+  throw new Error(`It must give ${candidates.length} finite numbers, one for each candidate.`);
 }
 
 /**

@@ -67,6 +67,10 @@ export interface Explanation {
   readonly undecided?: number;
   /** The first choice. Absent when no candidate was left. */
   readonly chosen?: Destination;
+  /** Why it beat the others that were left, where no weigher decided. Tenants read it too. */
+  readonly because?: string;
+  /** For admins: the others that hold the resource together with the chosen one. */
+  readonly companions?: readonly string[];
   /** For admins: the best few, and the chosen one if it is not among them. */
   readonly ranking?: readonly Ranked[];
   /** For admins. */

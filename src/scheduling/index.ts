@@ -1,4 +1,4 @@
-export { consult, type AsyncWeigher, type Deadline } from './consult.ts';
+export { consult, type AsyncWeigher } from './consult.ts';
 export {
   EXAMPLES,
   condense,

@@ -95,14 +95,22 @@ const paragraphs = (sections: readonly string[][]): string[] =>
 
 /** A decision laid out for a person, as lines of plain text. */
 export function reportLines(decision: Decision): string[] {
-  const { reschedules = [], alternates = [], notes = [], seed, revision, candidate_kind: kind } = decision;
+  const {
+    reschedules = [],
+    alternates = [],
+    companions = [],
+    notes = [],
+    seed,
+    revision,
+    candidate_kind: kind,
+  } = decision;
   const stamps = [
     `Decided at ${decision.decided_at}, on ${decision.operation}`,
     ...(revision === undefined ? [] : [`revision ${revision}`]),
     ...(seed === undefined ? [] : [`seed ${seed}`]),
   ];
   const sections = [
-    [verdict(decision)],
+    [verdict(decision), ...(companions.length > 0 ? [`Also on ${companions.join(', ')}.`] : [])],
     funnel(decision, (origins) => origins.map((origin) => `  The ${origin} removed none.`)),
     scores(decision),
     reschedules.length > 0 ? ['Reschedules', ...reschedules.flatMap((each) => reschedule(each, kind))] : [],

@@ -78,7 +78,8 @@ export function describeDestination({ name, cell, zone, simulated }: Destination
 
 /** Why the chosen one beat the other survivors. */
 export function describeChoice(explanation: Explanation): string {
-  const { chosen, ranking = [], weighers = [] } = explanation;
+  const { chosen, because, ranking = [], weighers = [] } = explanation;
+  if (because) return because;
   const survivors = survivorsOf(explanation);
   if (survivors === 1) return 'the only one that fits';
   const ofAll = `of the ${survivors} that fit`;

@@ -17,7 +17,10 @@ const credentialsOf = (role, project, user = `${role}-of-${project}`) => ({
 export function settingsOf(table, changes = {}) {
   const defaults = (options) => Object.fromEntries(Object.entries(options).map(([name, o]) => [name, o.default]));
   return Object.fromEntries(
-    Object.entries(table).map(([section, options]) => [section, { ...defaults(options), ...changes[section] }]),
+    Object.entries(table).map(([section, options]) => [
+      section,
+      section.endsWith(':NAME') ? new Map() : { ...defaults(options), ...changes[section] },
+    ]),
   );
 }
 

@@ -30,7 +30,7 @@ export const hasRule = (name: string): boolean => Object.hasOwn(networkRules, na
 
 function attributePaths(body: object): string[] {
   return Object.entries(body).flatMap(([name, value]: [string, unknown]) => {
-    const items: unknown[] = Array.isArray(value) ? value : [];
+    const items: unknown[] = Array.isArray(value) ? value : [value];
     const inner = items.flatMap((item) => (typeof item === 'object' && item !== null ? Object.keys(item) : []));
     return [name, ...new Set(inner.map((key) => `${name}:${key}`))];
   });

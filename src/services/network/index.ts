@@ -1,5 +1,4 @@
-import type { Settings } from '../../base/options.ts';
-import { migrate, type Database } from '../../store/index.ts';
+import { migrate } from '../../store/index.ts';
 import { networkApi } from './api/network-api.ts';
 import { portAttacher } from './attach.ts';
 import { addressingOf } from './db/addressing.ts';
@@ -18,8 +17,8 @@ import { networkFacts } from './db/facts.ts';
 import { usableNetworkIds } from './db/networks.ts';
 import { networkSchema } from './db/tables.ts';
 import type { DemandListener, Networks } from './networks.ts';
-import type { networkOptions } from './options.ts';
 import { machinePorts } from './plug.ts';
+import { startRouting, type RoutingDeps } from './routing/index.ts';
 
 export type { NetworkFacts, Plug } from './machine-ports.ts';
 export { BANDWIDTH_CLASSES, DIRECTIONS, carrierTraits } from './model/bandwidth.ts';
@@ -55,18 +54,15 @@ export type {
 export { networkOptions } from './options.ts';
 export { networkRules } from './rules.ts';
 
-export interface NetworkDeps {
-  readonly db: Database;
-  readonly settings: Settings<typeof networkOptions>;
-}
-
-export async function startNetwork({ db, settings }: NetworkDeps): Promise<Networks> {
+export async function startNetwork(deps: RoutingDeps): Promise<Networks> {
+  const { db, settings } = deps;
   await migrate(db, networkSchema);
+  const routing = await startRouting(deps);
   let listener: DemandListener = () => Promise.resolve({});
   const changeDemands = demandChanger((tx, change) => listener(tx, change));
   return {
-    api: networkApi(db, settings.DEFAULT, changeDemands),
-    isReal: false,
+    api: networkApi(routing, settings.DEFAULT, changeDemands),
+    isReal: settings.ovn.ovn_nb_connection !== undefined,
     usableNetworks: (tx, caller) => usableNetworkIds(tx, caller.projectId),
     attachPorts: portAttacher(settings.DEFAULT.base_mac),
     portProviders,
@@ -87,6 +83,6 @@ export async function startNetwork({ db, settings }: NetworkDeps): Promise<Netwo
     attachedPorts,
     networkFacts,
     machinePorts: machinePorts(settings.DEFAULT.base_mac),
-    audit: () => audit(db),
+    audit: async () => [...(await audit(db)), ...(await routing.audit())],
   };
 }

@@ -1,6 +1,9 @@
 import { OperatorError } from '../../base/errors.ts';
 import { option, type Option, type OptionTable, type Settings } from '../../base/options.ts';
+import { ovnOptions } from './backends/ovn/options.ts';
 import { readMac } from './model/mac.ts';
+import { providerOptions } from './providers/options.ts';
+import { routerOptions } from './routing/options.ts';
 
 const baseMac: Option<string> = {
   type: 'MAC address',
@@ -14,7 +17,11 @@ const baseMac: Option<string> = {
 };
 
 export const networkOptions = {
+  ...ovnOptions,
+  ...providerOptions,
   DEFAULT: {
+    ...routerOptions.DEFAULT,
+    ...ovnOptions.DEFAULT,
     base_mac: baseMac,
     global_physnet_mtu: option.integer(1500, 'The MTU of the physical networks. Tunnels get less.', {
       min: 576,

@@ -73,6 +73,20 @@ export const networkRules: RuleTable = {
   ...each(['get_security_group', 'get_security_group_rule'], READER),
   ...tagRules('security_group'),
 
+  ...each(['create_router', 'update_router', 'delete_router'], MEMBER),
+  ...each(['add_router_interface', 'remove_router_interface', 'add_extraroutes', 'remove_extraroutes'], MEMBER),
+  get_router: READER,
+  ...onWrite('router', ['flavor_id', 'external_gateway_info'], MEMBER),
+  ...onWrite('router', ['external_gateway_info:enable_snat', 'external_gateway_info:external_fixed_ips'], ADMIN),
+  ...onWrite('router', ['ha', 'distributed'], ADMIN),
+  ...onRead('router', ['ha', 'distributed', 'backend_fault'], ADMIN),
+  ...tagRules('router'),
+
+  ...each(['create_floatingip', 'update_floatingip', 'delete_floatingip'], MEMBER),
+  get_floatingip: READER,
+  'create_floatingip:floating_ip_address': ADMIN,
+  ...tagRules('floatingip'),
+
   shared_qos_policy: 'field:policies:shared=True',
   ...each(['create_policy', 'update_policy', 'delete_policy'], ADMIN),
   get_policy: `${READER} or rule:shared_qos_policy`,

@@ -23,7 +23,7 @@ describe('discovery', () => {
 
   it('lists only the extensions that work', async () => {
     expect((await ok(red.get('/extensions/provider'))).extension.name).toBe('Provider Network');
-    expect(await refusalOf(red.get('/extensions/router'))).toBe('404 ExtensionNotFound');
+    expect(await refusalOf(red.get('/extensions/trunk'))).toBe('404 ExtensionNotFound');
   });
 
   it('says why a path is missing', async () => {

@@ -1,5 +1,13 @@
+import { mergeOptions } from '../../../src/app/config/index.ts';
+import { startParts } from '../../../src/app/parts.ts';
+import { systemClock } from '../../../src/base/clock.ts';
+import { decisionOptions, startDecisions } from '../../../src/decisions/index.ts';
+import { fleetOptions, startFleet } from '../../../src/fleet/index.ts';
+import { Outbox, Sagas } from '../../../src/saga/index.ts';
 import { networkOptions, networkRules, startNetwork } from '../../../src/services/network/index.ts';
 import { ok } from '../../support/client.ts';
+import { testLog } from '../../support/log.ts';
+import { afterwards } from '../../support/scope.ts';
 import { serveApis, settingsOf } from '../../support/serve.ts';
 import { testStore } from '../../support/store.ts';
 
@@ -20,7 +28,18 @@ function withShortcuts(http) {
 
 export async function startTestNetwork({ settings = {}, overrides = {} } = {}) {
   const { api: db } = await testStore();
-  const networks = await startNetwork({ db, settings: settingsOf(networkOptions, { DEFAULT: settings }) });
+  const base = {
+    db,
+    clock: systemClock,
+    log: testLog(),
+    settings: settingsOf(mergeOptions(networkOptions, fleetOptions, decisionOptions), { DEFAULT: settings }),
+  };
+  const networks = await startParts(base.log, async ({ kept, onStop, stop }) => {
+    afterwards(stop);
+    const [decisions, fleet] = [await kept(startDecisions(base)), await kept(startFleet(base))];
+    const [leases, sagas] = [await kept(Outbox.open(base)), await kept(Sagas.open(base))];
+    return startNetwork({ ...base, decisions, fleet, leases, sagas, onStop });
+  });
   const served = await serveApis([networks.api], [networkRules], { overrides });
   const as = (...holder) => withShortcuts(served.as(...holder).at('/network/v2.0'));
   return {

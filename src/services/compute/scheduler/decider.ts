@@ -1,9 +1,9 @@
+import type { Deadline } from '../../../base/deadline.ts';
 import { seededRandom } from '../../../base/random.ts';
 import {
   Scales,
   consult,
   removeAll,
-  type Deadline,
   type Destination,
   type Explanation,
   type Narrowed,

@@ -15,8 +15,20 @@ export const profileField = Type.Optional(nullable(Type.Object({})));
 
 type Profiled = Pick<BindingRow, 'profile' | 'provider'>;
 
-/** The compute and bare-metal services rely on these ports staying as they attached them. */
+const HOLDERS = {
+  'router-interface': 'an interface of router',
+  'router-gateway': 'the gateway of router',
+  'floating-ip': 'the address of floating IP',
+};
+
+export function refuseWhileHeld({ id, role, device_id }: PortRow): void {
+  if (role === null) return;
+  throw conflict(`Port ${id} is ${HOLDERS[role]} ${device_id}. Change or remove it there.`, 'ServicePortInUse');
+}
+
+/** Servers, nodes and routers rely on their ports staying as they attached them. */
 export function refuseWhileAttached(port: PortRow, consequence: string): void {
+  refuseWhileHeld(port);
   if (port.device_slot === null) {
     if (port.machine_id === null) return;
     throw conflict(`Port ${port.id} is attached to bare-metal node ${port.machine_id}. Detach it first.`, 'PortInUse');

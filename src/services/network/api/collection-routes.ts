@@ -1,11 +1,11 @@
 import { Type, type Static, type TObject } from 'typebox';
 import { badRequest, forbidden } from '../../../base/errors.ts';
-import { closed, route, type Caller, type Route, type Target } from '../../../http/index.ts';
-import type { Database, WriteTx } from '../../../store/index.ts';
+import { closed, route, type Caller, type CallerRequest, type Route, type Target } from '../../../http/index.ts';
+import type { Database, ReadTx, WriteTx } from '../../../store/index.ts';
 import { enforceCreate, enforceWrite } from '../access.ts';
 import { newStandardRow, revise, setTags, type Labels } from '../db/standard.ts';
 import type { StandardRow } from '../db/tables.ts';
-import { pathOf, withoutLacking, type Collection } from './collection.ts';
+import { pathOf, withoutLacking, type AwaitLater, type Collection } from './collection.ts';
 import { listPage, listParameters } from './listing.ts';
 import { findVisible, present } from './reading.ts';
 import { resourceAccess } from './resource-access.ts';
@@ -45,7 +45,7 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
   collection: Collection<Row, Create, Update>,
 ): Route[] {
   const { name, plural, table, lacks = [] } = collection;
-  const { guardedBy, read, write } = resourceAccess(db, collection);
+  const { guardedBy, read, toChange } = resourceAccess(db, collection);
   const all = pathOf(collection);
   // The literal type gives the handlers their parameter.
   const one = `${all}/:id` as '/:id';
@@ -54,12 +54,31 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
   const createBody = closed({ ...standardFields, ...fixed, ...collection.createBody.properties });
   const updateBody = closed({ ...withoutLacking(collection, LABELS), ...fixed, ...collection.updateBody.properties });
 
-  async function create(tx: WriteTx, caller: Caller, body: StandardBody & Static<Create>): Promise<Row> {
+  async function create(tx: WriteTx, caller: Caller, body: StandardBody & Static<Create>, awaitLater: AwaitLater) {
     const standard = newStandardRow(tx, ownerOf(caller, body), body);
     const authorize = (target: Target) => enforceCreate(caller, name, body, withRequested(target, body));
-    await collection.create(tx, { caller, body, standard, authorize });
+    await collection.create(tx, { caller, body, standard, authorize, awaitLater });
     if (body.tags) await setTags(tx, standard.id, body.tags);
-    return findVisible(tx, collection, caller, standard.id);
+    return standard.id;
+  }
+
+  /** Runs `body`, which gives ids, and shows those resources once all that it left to await has ended. */
+  async function writeAndShow(
+    { caller, query }: Pick<CallerRequest, 'caller' | 'query'>,
+    body: (tx: WriteTx, awaitLater: AwaitLater) => Promise<string[]>,
+  ) {
+    async function show(tx: ReadTx, ids: readonly string[]) {
+      const rows: Row[] = [];
+      for (const id of ids) rows.push(await findVisible(tx, collection, caller, id));
+      return ids.length > 0 ? present(tx, collection, caller, rows, query.all('fields')) : [];
+    }
+    const { ids, pending, views } = await db.write(async (tx) => {
+      const pending: (() => Promise<void>)[] = [];
+      const ids = await body(tx, (later) => later && pending.push(later));
+      return { ids, pending, views: pending.length === 0 ? await show(tx, ids) : undefined };
+    });
+    await Promise.all(pending.map((later) => later()));
+    return views ?? db.read((tx) => show(tx, ids));
   }
 
   const routes = [
@@ -84,17 +103,18 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
         [name]: Type.Optional(createBody),
         [plural]: Type.Optional(Type.Array(createBody, { minItems: 1, maxItems: MAX_BULK })),
       }),
-      handle({ caller, body, query }) {
+      async handle(request) {
+        const { caller, body } = request;
         const [key, ...others] = Object.keys(body);
         if (key === undefined || others.length > 0) throw badRequest(`The body must hold either ${name} or ${plural}.`);
         const items = [body[key]].flat() as (StandardBody & Static<Create>)[];
         if (items.length > 1) collection.checkBulk?.(items);
-        return db.write(async (tx) => {
-          const rows: Row[] = [];
-          for (const item of items) rows.push(await create(tx, caller, item));
-          const views = await present(tx, collection, caller, rows, query.all('fields'));
-          return { [key]: key === name ? views[0] : views };
+        const views = await writeAndShow(request, async (tx, awaitLater) => {
+          const ids: string[] = [];
+          for (const item of items) ids.push(await create(tx, caller, item, awaitLater));
+          return ids;
         });
+        return { [key]: key === name ? views[0] : views };
       },
     }),
     route({
@@ -114,24 +134,30 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
       ...guardedBy(`update_${name}`),
       query: ['fields'],
       body: closed({ [name]: updateBody }),
-      handle: (request) =>
-        write(request, async (tx, row) => {
-          const { caller, query } = request;
-          const body = request.body[name] as Labels & Static<Update>;
+      async handle(request) {
+        const { caller } = request;
+        const body = request.body[name] as Labels & Static<Update>;
+        const [view] = await writeAndShow(request, async (tx, awaitLater) => {
+          const row = await toChange(tx, request);
           enforceWrite(caller, `update_${name}`, body, withRequested(collection.target(row), body));
-          await collection.update(tx, row, body, caller);
+          await collection.update(tx, row, body, caller, awaitLater);
           await revise(tx, table, row.id, body);
-          const updated = await findVisible(tx, collection, caller, row.id);
-          const [view] = await present(tx, collection, caller, [updated], query.all('fields'));
-          return { [name]: view };
-        }),
+          return [row.id];
+        });
+        return { [name]: view };
+      },
     }),
     route({
       method: 'DELETE',
       path: one,
       ...guardedBy(`delete_${name}`),
       query: [],
-      handle: (request) => write(request, (tx, row) => collection.remove(tx, row, request.caller)),
+      async handle(request) {
+        await writeAndShow(request, async (tx, awaitLater) => {
+          await collection.remove(tx, await toChange(tx, request), request.caller, awaitLater);
+          return [];
+        });
+      },
     }),
   ];
   return [

@@ -1,5 +1,6 @@
 import type { RawBuilder, SqlBool } from 'kysely';
 import type { Static, TObject } from 'typebox';
+import { badRequest } from '../../../base/errors.ts';
 import type { Caller, CallerRequest, Target } from '../../../http/index.ts';
 import type { Database, ReadTx, WriteTx } from '../../../store/index.ts';
 import type { ResourceTable, StandardRow } from '../db/tables.ts';
@@ -49,6 +50,14 @@ export interface Readable<Row extends StandardRow> {
   details(tx: ReadTx, rows: readonly Row[]): Promise<(row: Row) => Attributes>;
 }
 
+/** Holds the reply until something that follows the commit has ended. If that rejects, so does the request. */
+export type AwaitLater = (pending: (() => Promise<void>) | undefined) => void;
+
+/** For a resource whose backend may decline it after the commit, so that several could not be all or nothing. */
+export const oneAtATime = (label: string) => (): never => {
+  throw badRequest(`${label} are made one at a time.`, 'BadRequest');
+};
+
 export interface Creation<Body> {
   readonly caller: Caller;
   readonly body: Body;
@@ -56,6 +65,7 @@ export interface Creation<Body> {
   readonly standard: StandardRow;
   /** Enforces the create rules. Call it before anything else can refuse. */
   readonly authorize: (target: Target) => void;
+  readonly awaitLater: AwaitLater;
 }
 
 /** All that `collectionRoutes` needs to serve a kind of resource by Neutron's conventions. */
@@ -73,8 +83,8 @@ export interface Collection<
   checkBulk?(bodies: readonly Static<Create>[]): void;
   create(tx: WriteTx, creation: Creation<Static<Create>>): Promise<void>;
   /** Policy has passed, and the name, description and revision are seen to. */
-  update(tx: WriteTx, row: Row, body: Static<Update>, caller: Caller): Promise<void>;
-  remove(tx: WriteTx, row: Row, caller: Caller): Promise<void>;
+  update(tx: WriteTx, row: Row, body: Static<Update>, caller: Caller, awaitLater: AwaitLater): Promise<void>;
+  remove(tx: WriteTx, row: Row, caller: Caller, awaitLater: AwaitLater): Promise<void>;
 }
 
 const STANDARD_COLUMNS: Readonly<Record<string, Column<StandardRow>>> = {

@@ -1,27 +1,26 @@
 import { statusTitle, type Api } from '../../../http/index.ts';
-import type { Database } from '../../../store/index.ts';
 import type { ChangeDemands } from '../db/demands.ts';
 import type { NetworkSettings } from '../options.ts';
+import type { Routing } from '../sagas/index.ts';
 import { collectionRoutes } from './collection-routes.ts';
 import { pathOf } from './collection.ts';
 import { discoveryRoutes } from './discovery.ts';
+import { flavorRoutes } from './flavors.ts';
+import { floatingIpCollection } from './floating-ips.ts';
 import { networkCollection } from './networks.ts';
 import { bindingRoutes } from './port-bindings.ts';
 import { portCollection } from './ports.ts';
 import { qosPolicies } from './qos-policies.ts';
 import { qosRuleRoutes } from './qos-rules.ts';
 import { quotaRoutes } from './quotas.ts';
+import { routerActionRoutes } from './router-actions.ts';
+import { routerCollection } from './routers.ts';
 import { securityGroups, securityRules } from './security-groups.ts';
 import { subnetCollection } from './subnets.ts';
 import { tagRoutes } from './tag-routes.ts';
 
 /** What Berth lacks, by how its paths start. */
 const UNSUPPORTED = {
-  routers: 'routers',
-  floatingips: 'floating IPs',
-  flavors: 'network flavors',
-  service_profiles: 'network flavors',
-  'service-providers': 'network service providers',
   agents: 'network agents',
   subnetpools: 'subnet pools',
   'address-': 'address scopes or groups',
@@ -35,13 +34,15 @@ const UNSUPPORTED = {
   quotas: 'network quotas',
 };
 
-export function networkApi(db: Database, settings: NetworkSettings, changeDemands: ChangeDemands): Api {
+export function networkApi(routing: Routing, settings: NetworkSettings, changeDemands: ChangeDemands): Api {
+  const { db, providers } = routing;
+  const [routers, floatingIps] = [routerCollection(routing), floatingIpCollection(routing)];
   const [networks, subnets, ports] = [
     networkCollection(settings, changeDemands),
     subnetCollection(settings),
     portCollection(settings, changeDemands),
   ];
-  const served = [networks, subnets, ports, securityGroups, securityRules].map((collection) => ({
+  const served = [networks, subnets, ports, securityGroups, securityRules, routers, floatingIps].map((collection) => ({
     ...collection,
     path: pathOf(collection),
   }));
@@ -59,6 +60,10 @@ export function networkApi(db: Database, settings: NetworkSettings, changeDemand
       ...bindingRoutes(db),
       ...collectionRoutes(db, maxLimit, securityGroups),
       ...collectionRoutes(db, maxLimit, securityRules),
+      ...collectionRoutes(db, maxLimit, routers),
+      ...routerActionRoutes(routing),
+      ...collectionRoutes(db, maxLimit, floatingIps),
+      ...flavorRoutes(db, providers),
       ...collectionRoutes(db, maxLimit, qosPolicies),
       // The SDK looks for a policy's tags outside /qos.
       ...tagRoutes(db, { ...qosPolicies, path: qosPolicies.plural }),

@@ -117,7 +117,7 @@ export const networkCollection = (
     if (moved) throw invalidInput(`provider:${moved} cannot be changed`);
     const wanted = mtuOf(body);
     const mtu = wanted === undefined ? row.mtu : chooseMtu(row.network_type, settings.global_physnet_mtu, wanted);
-    await checkNetworkChange(tx, row, { shared: body.shared, mtu });
+    await checkNetworkChange(tx, row, { shared: body.shared, external: body['router:external'], mtu });
     const qos_policy_id = await choosePolicy(tx, caller, body.qos_policy_id, row.qos_policy_id);
     const affected = qos_policy_id === row.qos_policy_id ? [] : await devicesInheriting(tx, row.id);
     await changeDemands(tx, affected, () =>

@@ -18,6 +18,7 @@ import {
   type Binding,
 } from '../db/ports.ts';
 import { rulesOf } from '../db/qos.ts';
+import { touchRouter } from '../db/routers.ts';
 import { selectByIds } from '../db/standard.ts';
 import { tables, type BindingRow, type NetworkAccess, type PortRow } from '../db/tables.ts';
 import { canonicalAddress } from '../model/address.ts';
@@ -25,7 +26,14 @@ import { requestOf, type BandwidthRequest } from '../model/bandwidth.ts';
 import { missing } from '../model/errors.ts';
 import { canonicalMac } from '../model/mac.ts';
 import type { NetworkSettings } from '../options.ts';
-import { profileField, refuseWhileAttached, shownProfile, storedProfile, vnicTypeField } from './binding-fields.ts';
+import {
+  profileField,
+  refuseWhileAttached,
+  refuseWhileHeld,
+  shownProfile,
+  storedProfile,
+  vnicTypeField,
+} from './binding-fields.ts';
 import type { Collection, Condition, Readable } from './collection.ts';
 import { isAnyOf } from './filters.ts';
 import { changePortSecurity, groupFilter, secureNewPort, securityDetails, securityFields } from './port-security.ts';
@@ -198,12 +206,15 @@ export const portCollection = (
       throw conflict(`Port ${row.id} is bound to a host, so its MAC and vnic type cannot change.`, 'PortBound');
     }
     if (changed.mac_address || body.fixed_ips) {
+      refuseWhileHeld(row);
       await readdress(tx, await networkOf(tx, row.network_id), row, mac, body.fixed_ips);
     }
     if (changed['binding:host_id']) await dropInactive(tx, row.id, binding.host);
     await setActiveBinding(tx, row.id, binding);
     const awaitsDeploy = row.machine_id !== null && binding.profile === UNBOUND.profile;
-    const status = statusOf(binding.host, admin_state_up && !awaitsDeploy);
+    const isRouted = row.role !== null && row.role !== 'floating-ip';
+    if (isRouted) await touchRouter(tx, row.device_id);
+    const status = isRouted && admin_state_up ? 'ACTIVE' : statusOf(binding.host, admin_state_up && !awaitsDeploy);
     const qos_policy_id = await choosePolicy(tx, caller, body.qos_policy_id, row.qos_policy_id);
     const affected = row.device_slot !== null && qos_policy_id !== row.qos_policy_id ? [row.device_id] : [];
     await changeDemands(tx, affected, () =>

@@ -20,7 +20,14 @@ function checkRevision({ headers }: ResourceRequest, row: StandardRow): void {
 /** What the routes below `/PLURAL/:id` share. Each transaction finds the row anew, as it may have changed or gone. */
 export function resourceAccess<Row extends StandardRow>(db: Database, collection: Readable<Row>) {
   const find = (tx: ReadTx, { caller, params }: ResourceRequest) => findVisible(tx, collection, caller, params.id);
+  /** Honours `If-Match`. */
+  async function toChange(tx: WriteTx, request: ResourceRequest): Promise<Row> {
+    const row = await find(tx, request);
+    checkRevision(request, row);
+    return row;
+  }
   return {
+    toChange,
     /** The part of a route that asks `policy` about the resource. */
     guardedBy: (policy: string) => ({
       policy,
@@ -29,12 +36,7 @@ export function resourceAccess<Row extends StandardRow>(db: Database, collection
     }),
     read: <T>(request: ResourceRequest, body: (tx: ReadTx, row: Row) => Promise<T>) =>
       db.read(async (tx) => body(tx, await find(tx, request))),
-    /** Honours `If-Match`. */
     write: <T>(request: ResourceRequest, body: (tx: WriteTx, row: Row) => Promise<T>) =>
-      db.write(async (tx) => {
-        const row = await find(tx, request);
-        checkRevision(request, row);
-        return body(tx, row);
-      }),
+      db.write(async (tx) => body(tx, await toChange(tx, request))),
   };
 }

@@ -7,7 +7,7 @@ import type { NetworkAccess, SubnetRow } from '../db/tables.ts';
 import { canonicalAddress, canonicalCidr } from '../model/address.ts';
 import { IPV6_MODES, planSubnet, type SubnetWish } from '../model/subnet.ts';
 import type { NetworkSettings } from '../options.ts';
-import type { Collection } from './collection.ts';
+import type { Collection, Readable } from './collection.ts';
 import { readableNetworks } from './networks.ts';
 import { findVisible } from './reading.ts';
 import { identifier, listOf, optionalBoolean, text } from './schemas.ts';
@@ -44,7 +44,7 @@ function wishOf(base: SubnetWish, body: Static<typeof updateBody>): SubnetWish {
   return { ...base, ...body, ip_version, dns_nameservers: servers ?? [], host_routes: routes ?? [] };
 }
 
-export const subnetCollection = (settings: NetworkSettings): Collection<Row, typeof createBody, typeof updateBody> => ({
+export const readableSubnets: Readable<Row> = {
   name: 'subnet',
   plural: 'subnets',
   kind: 'Subnet',
@@ -74,6 +74,10 @@ export const subnetCollection = (settings: NetworkSettings): Collection<Row, typ
       const { allocation_pools, dns_nameservers, host_routes } = planOf(row);
       return { allocation_pools, dns_nameservers, host_routes };
     }),
+};
+
+export const subnetCollection = (settings: NetworkSettings): Collection<Row, typeof createBody, typeof updateBody> => ({
+  ...readableSubnets,
   createBody,
   updateBody,
 

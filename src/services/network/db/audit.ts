@@ -45,13 +45,13 @@ async function auditAddresses(tx: ReadTx, subnet: SubnetRow): Promise<Finding[]>
   const rows = await tables(tx)
     .selectFrom('network_addresses as a')
     .innerJoin('network_ports as p', 'p.id', 'a.port_id')
-    .select(['a.address', 'p.id', 'p.network_id', 'p.mac_address'])
+    .select(['a.address', 'p.id', 'p.network_id', 'p.mac_address', 'p.role'])
     .where('a.subnet_id', '=', subnet.id)
     .execute();
-  function faultOf({ address, network_id, mac_address }: (typeof rows)[number]): string | undefined {
+  function faultOf({ address, network_id, mac_address, role }: (typeof rows)[number]): string | undefined {
     if (network_id !== subnet.network_id) return 'is from a subnet of another network';
     if (!isHostOf(subnet, parseAddress(address))) return `is not a host address of ${subnet.cidr}`;
-    return isAutoAddressed(subnet) && address !== autoAddress(subnet, mac_address)
+    return isAutoAddressed(subnet) && role !== 'router-interface' && address !== autoAddress(subnet, mac_address)
       ? 'does not match its MAC'
       : undefined;
   }
@@ -72,8 +72,8 @@ async function auditBindings(tx: ReadTx): Promise<Finding[]> {
     .selectFrom('network_ports as p')
     .leftJoin('network_port_bindings as b', (join) => join.onRef('b.port_id', '=', 'p.id').on('b.active', '=', 1))
     .select(['p.id', (row) => row.fn.count<number>('b.port_id').as('bindings')])
-    .groupBy(['p.id', 'p.status'])
-    .having(sql<boolean>`count(b.port_id) <> 1 or (p.status = 'ACTIVE' and max(b.host) = '')`)
+    .groupBy(['p.id', 'p.status', 'p.role'])
+    .having(sql<boolean>`count(b.port_id) <> 1 or (p.status = 'ACTIVE' and p.role is null and max(b.host) = '')`)
     .execute();
   return rows.map(({ id, bindings }) => ({
     kind: 'broken-binding',

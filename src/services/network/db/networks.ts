@@ -39,8 +39,14 @@ export async function reserveSegment(tx: WriteTx, segment: Segment): Promise<Seg
 export async function checkNetworkChange(
   tx: ReadTx,
   { id, project_id, shared }: NetworkRow,
-  change: { readonly shared?: boolean; readonly mtu?: number },
+  change: { readonly shared?: boolean; readonly external?: boolean; readonly mtu?: number },
 ): Promise<void> {
+  if (change.external === false) {
+    const ports = tables(tx).selectFrom('network_ports').select('id').where('network_id', '=', id);
+    if (await ports.where('role', 'in', ['router-gateway', 'floating-ip']).limit(1).executeTakeFirst()) {
+      throw conflict(`Network ${id} must stay external while it has gateways or floating IPs.`, 'ExternalNetworkInUse');
+    }
+  }
   if (shared === 1 && change.shared === false) {
     const ports = tables(tx).selectFrom('network_ports').select('id').where('network_id', '=', id);
     if (await ports.where('project_id', '!=', project_id).limit(1).executeTakeFirst()) {

@@ -9,6 +9,7 @@ import {
   type FixedIpWish,
   type PortNetwork,
 } from './addresses.ts';
+import { checkFloatingIpsStay, disassociatePort } from './floating-ips.ts';
 import { UNFILTERED } from './port-groups.ts';
 import { removeResource } from './standard.ts';
 import { tables, type BindingRow, type PortRow } from './tables.ts';
@@ -100,9 +101,11 @@ export async function readdress(
   const previous = await releaseAddresses(tx, port.id);
   const wishes = fixedIps ?? previous.map(({ subnet_id }) => ({ subnet_id }));
   await assignAddresses(tx, network, { id: port.id, mac_address: mac }, wishes, previous);
+  if (fixedIps) await checkFloatingIpsStay(tx, port.id);
 }
 
 export async function deletePort(tx: WriteTx, id: string): Promise<void> {
+  await disassociatePort(tx, id);
   await releaseAddresses(tx, id);
   await removeResource(tx, 'network_ports', id);
 }

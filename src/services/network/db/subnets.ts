@@ -59,6 +59,7 @@ async function addressExistingPorts(tx: WriteTx, subnet: SubnetRow): Promise<voi
     .selectFrom('network_ports')
     .select(['id', 'mac_address'])
     .where('network_id', '=', subnet.network_id)
+    .where((eb) => eb('role', 'is', null).or('role', '=', 'router-gateway'))
     .execute();
   await insertAddresses(
     tx,
@@ -100,9 +101,21 @@ export async function createSubnet(
   await revise(tx, 'networks', network.id);
 }
 
+/** The addresses in a subnet that router interfaces have. */
+const interfacesIn = (tx: ReadTx, subnetId: string) =>
+  addressesIn(tx, subnetId)
+    .innerJoin('network_ports as p', 'p.id', 'port_id')
+    .select(['address', 'p.device_id'])
+    .where('p.role', '=', 'router-interface')
+    .execute();
+
 /** An address that falls outside the new pools stays with its port. */
 export async function updateSubnet(tx: WriteTx, subnet: SubnetRow, plan: SubnetPlan): Promise<void> {
   const columns = columnsOf(plan);
+  const routed = plan.gateway_ip === subnet.gateway_ip ? [] : await interfacesIn(tx, subnet.id);
+  if (routed.some(({ address }) => address === subnet.gateway_ip)) {
+    throw conflict(`The gateway IP of subnet ${subnet.id} cannot change while a router has it.`, 'GatewayIpInUse');
+  }
   await tables(tx).updateTable('network_subnets').set(columns).where('id', '=', subnet.id).execute();
   if (columns.allocation_pools === subnet.allocation_pools) return;
   await replaceFreeRanges(tx, subnet.id, await unusedRanges(tx, { ...subnet, ...columns }));
@@ -110,7 +123,7 @@ export async function updateSubnet(tx: WriteTx, subnet: SubnetRow, plan: SubnetP
 
 export async function deleteSubnet(tx: WriteTx, subnet: SubnetRow): Promise<void> {
   const { id } = subnet;
-  if (isAutoAddressed(subnet)) {
+  if (isAutoAddressed(subnet) && (await interfacesIn(tx, id)).length === 0) {
     await revisePortsIn(tx, id);
     await tables(tx).deleteFrom('network_addresses').where('subnet_id', '=', id).execute();
   } else if (await addressesIn(tx, id).select('address').limit(1).executeTakeFirst()) {

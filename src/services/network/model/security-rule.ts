@@ -179,7 +179,10 @@ export function addressOrCidr(text: string): string {
 function readPrefix(text: string, ethertype: SecurityRule['ethertype']): string {
   const prefix = addressOrCidr(text.includes('/') ? text : `${text}/${ADDRESS_BITS[parseAddress(text).version]}`);
   if (parseCidr(prefix).version === versionOf(ethertype)) return prefix;
-  throw badRequest(`Conflicting value ethertype ${ethertype} for CIDR ${prefix}.`, 'SecurityGroupRuleParameterConflict');
+  throw badRequest(
+    `Conflicting value ethertype ${ethertype} for CIDR ${prefix}.`,
+    'SecurityGroupRuleParameterConflict',
+  );
 }
 
 /** Throws a 400 refusal with Neutron's error type. */

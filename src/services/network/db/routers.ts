@@ -1,0 +1,122 @@
+import type { Updateable } from 'kysely';
+import { badRequest } from '../../../base/errors.ts';
+import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import type { RouterFlavor } from '../model/driver-choice.ts';
+import { missing } from '../model/errors.ts';
+import type { DriverRecords } from '../model/router-driver.ts';
+import { mark } from './marks.ts';
+import type { RouterLink, RouterRow } from './router-tables.ts';
+import { tables } from './tables.ts';
+
+const MAX_RECORDS = 1000;
+const MAX_RECORD_NAME = 255;
+const MAX_RECORD_VALUE = 4096;
+
+export const findRouter = (tx: ReadTx, id: string): Promise<RouterRow | undefined> =>
+  tables(tx).selectFrom('network_routers').selectAll().where('id', '=', id).executeTakeFirst();
+
+export async function getRouter(tx: ReadTx, id: string): Promise<RouterRow> {
+  const row = await findRouter(tx, id);
+  if (!row) throw missing('Router', id);
+  return row;
+}
+
+export async function setRouter(tx: WriteTx, id: string, columns: Updateable<RouterRow>): Promise<void> {
+  if (Object.values<unknown>(columns).every((value) => value === undefined)) return;
+  await tables(tx).updateTable('network_routers').set(columns).where('id', '=', id).execute();
+}
+
+/** Call when anything in a router's state has changed. Gives whether a backend will hear of it. */
+export async function touchRouter(tx: WriteTx, id: string): Promise<boolean> {
+  const row = await tables(tx)
+    .updateTable('network_routers')
+    .set((eb) => ({ revision_number: eb('revision_number', '+', 1), updated_at: tx.now }))
+    .where('id', '=', id)
+    .returning('lane')
+    .executeTakeFirst();
+  return row !== undefined && mark(tx, 'router', id, row.lane);
+}
+
+export function linkOf(row: RouterLink): RouterLink {
+  const { flavor_id, ha, distributed, provider, profile_id, metainfo, lane, uses_gateways } = row;
+  return { flavor_id, ha, distributed, provider, profile_id, metainfo, lane, uses_gateways };
+}
+
+export const formerLinkOf = ({ former_link }: Pick<RouterRow, 'former_link'>): RouterLink | undefined =>
+  former_link === null ? undefined : (JSON.parse(former_link) as RouterLink);
+
+/** A router in the midst of a move counts on both its profiles, since an undo must find room. */
+async function routersOn(tx: ReadTx, profileId: string): Promise<number> {
+  const routers = tables(tx).selectFrom('network_routers');
+  const { count } = await routers
+    .select((eb) => eb.fn.countAll<number>().as('count'))
+    .where('profile_id', '=', profileId)
+    .executeTakeFirstOrThrow();
+  const moving = await routers.select('former_link').where('former_link', 'is not', null).execute();
+  return count + moving.filter((row) => formerLinkOf(row)?.profile_id === profileId).length;
+}
+
+/** `leaving` is the profile of the router that asks, which takes no room from itself. */
+export async function routerFlavor(tx: ReadTx, id: string, leaving: string | null): Promise<RouterFlavor> {
+  const flavor = await tables(tx).selectFrom('network_flavors').selectAll().where('id', '=', id).executeTakeFirst();
+  if (!flavor) throw missing('Flavor', id);
+  const rows = await tables(tx)
+    .selectFrom('network_flavor_profiles as b')
+    .innerJoin('network_service_profiles as p', 'p.id', 'b.profile_id')
+    .selectAll('p')
+    .where('b.flavor_id', '=', id)
+    .orderBy('b.ordinal')
+    .execute();
+  const profiles = [];
+  for (const row of rows) {
+    const routers = (await routersOn(tx, row.id)) - Number(row.id === leaving);
+    profiles.push({ ...row, enabled: row.enabled === 1, routers });
+  }
+  return { id, name: flavor.name, serviceType: flavor.service_type, enabled: flavor.enabled === 1, profiles };
+}
+
+/** A driver may be plain JavaScript, and a statement that failed would end the transaction on PostgreSQL. */
+function checkedText(what: string, text: unknown, most: number): string {
+  if (typeof text === 'string' && text.length <= most && !text.includes('\0')) return text;
+  throw badRequest(`A driver's record needs a ${what} of text, up to ${most} characters.`);
+}
+
+export function recordsOf(tx: WriteTx, { id: router_id, provider }: Pick<RouterRow, 'id' | 'provider'>): DriverRecords {
+  const keyOf = (name: string) => ({ router_id, provider, name: checkedText('name', name, MAX_RECORD_NAME) });
+  const records = tables(tx).selectFrom('network_router_records').where('provider', '=', provider);
+  return {
+    async set(name, value) {
+      const row = { ...keyOf(name), value: checkedText('value', value, MAX_RECORD_VALUE) };
+      const others = await records
+        .select('name')
+        .where('router_id', '=', router_id)
+        .where('name', '!=', name)
+        .execute();
+      if (others.length >= MAX_RECORDS) throw badRequest(`A driver may keep ${MAX_RECORDS} records for a router.`);
+      await tables(tx)
+        .insertInto('network_router_records')
+        .values(row)
+        .onConflict((existing) => existing.columns(['router_id', 'provider', 'name']).doUpdateSet({ value }))
+        .execute();
+    },
+    async delete(name) {
+      await tables(tx)
+        .deleteFrom('network_router_records')
+        .where((eb) => eb.and(keyOf(name)))
+        .execute();
+    },
+    async taken(name) {
+      const named = records.select('value').where('name', '=', keyOf(name).name);
+      return (await named.where('router_id', '!=', router_id).execute()).map(({ value }) => value);
+    },
+  };
+}
+
+/** Drops the router's records, but for those of `keptProvider`. */
+export async function dropRecords(tx: WriteTx, routerId: string, keptProvider = ''): Promise<void> {
+  await tables(tx)
+    .deleteFrom('network_router_records')
+    .where('router_id', '=', routerId)
+    .where('provider', '!=', keptProvider)
+    .execute();
+}

@@ -1,0 +1,54 @@
+// What a request adds to a router, and how to take it back when the backend will not have it.
+import type { WriteTx } from '../../../store/index.ts';
+import { UNASSOCIATED, findFloatingIp, setAssociation } from '../db/floating-ips.ts';
+import { deletePort } from '../db/ports.ts';
+import { letGo, portsHeldBy } from '../db/router-ports.ts';
+import type { FloatingIpRow, RouterRow } from '../db/router-tables.ts';
+import { findRouter, setRouter } from '../db/routers.ts';
+import { removeResource } from '../db/standard.ts';
+import { strandedBy } from '../model/router-checks.ts';
+import { discardRouter, editRouter, stateOf } from './edits.ts';
+import type { RoutingWorld } from './world.ts';
+
+export interface Addition {
+  /** An `association` is that of a floating IP which was there before. */
+  readonly kind: 'router' | 'port' | 'floating-ip' | 'association';
+  readonly id: string;
+}
+
+export async function deleteFloatingIp(tx: WriteTx, { id, floating_port_id }: FloatingIpRow): Promise<void> {
+  await removeResource(tx, 'network_floating_ips', id);
+  await deletePort(tx, floating_port_id);
+}
+
+/** Other requests may have built on the port while the backend was being asked. What they added goes with it. */
+async function takeBackPort(tx: WriteTx, routerId: string, portId: string): Promise<void> {
+  const port = (await portsHeldBy(tx, routerId)).find(({ id }) => id === portId);
+  if (!port) return;
+  await letGo(tx, port);
+  const router = await stateOf(tx, routerId);
+  const { routes, floatingIps } = strandedBy(router);
+  for (const { id } of floatingIps) await setAssociation(tx, id, UNASSOCIATED);
+  await setRouter(tx, routerId, { routes: JSON.stringify(router.routes.filter((route) => !routes.includes(route))) });
+}
+
+async function takeBackRouter(tx: WriteTx, row: RouterRow): Promise<void> {
+  for (const { id } of (await stateOf(tx, row.id)).floating_ips) await setAssociation(tx, id, UNASSOCIATED);
+  await discardRouter(tx, row);
+}
+
+async function takeBackFloatingIp(tx: WriteTx, routerId: string, { kind, id }: Addition): Promise<void> {
+  const floatingIp = await findFloatingIp(tx, id);
+  if (floatingIp?.router_id !== routerId) return;
+  await (kind === 'floating-ip' ? deleteFloatingIp(tx, floatingIp) : setAssociation(tx, id, UNASSOCIATED));
+}
+
+/** Safe to repeat. */
+export async function takeBack(world: RoutingWorld, tx: WriteTx, routerId: string, addition: Addition): Promise<void> {
+  const row = await findRouter(tx, routerId);
+  if (!row) return;
+  if (addition.kind === 'router') return takeBackRouter(tx, row);
+  await editRouter(world, tx, row, { isUndo: true }, () =>
+    addition.kind === 'port' ? takeBackPort(tx, routerId, addition.id) : takeBackFloatingIp(tx, routerId, addition),
+  );
+}
