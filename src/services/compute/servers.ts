@@ -16,6 +16,7 @@ import { metadataRoutes } from './api/servers/metadata.ts';
 import { migrationRoutes } from './api/servers/migrations.ts';
 import { moveRoutes } from './api/servers/moves.ts';
 import { networkDataRoute } from './api/servers/network-data.ts';
+import { securityGroupRoutes } from './api/servers/security-groups.ts';
 import { serverRoutes } from './api/servers/server.ts';
 import { tagRoutes } from './api/servers/tags.ts';
 import { buryServer } from './db/server-copies.ts';
@@ -102,6 +103,7 @@ export function startServers(deps: ServerDependencies): Servers {
     moveRoutes,
     migrationRoutes,
     lockRoutes,
+    securityGroupRoutes,
     consoleLogRoute,
     historyRoutes,
   ];

@@ -7,10 +7,11 @@ import { findBootGroups, isFilteredOn, joinBootGroups } from './boot-groups.ts';
 import { findPortNetwork } from './db/addresses.ts';
 import { demandsOf } from './db/demands.ts';
 import { nextSlot } from './db/device-ports.ts';
-import type { PortGroup } from './db/port-groups.ts';
+import { refuseChosenGroups, type PortGroup } from './db/port-groups.ts';
 import { UNBOUND, createPort } from './db/ports.ts';
 import { newStandardRow, revised } from './db/standard.ts';
 import { tables } from './db/tables.ts';
+import { isOnBareMetal } from './model/filtering.ts';
 import type { NicRequest, PortDemand } from './networks.ts';
 
 interface Attachment {
@@ -76,6 +77,7 @@ async function attachExisting(
       `Port ${id} has the vnic type ${port.vnic_type}, and this server supports only ${usable.join(' and ')}.`,
     );
   }
+  if (isOnBareMetal({ vnic_type: vnicType })) await refuseChosenGroups(tx, id);
   await tables(tx)
     .updateTable('network_ports')
     .set({ ...revised(tx), ...attachment })

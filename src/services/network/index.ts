@@ -16,10 +16,12 @@ import { attachedPorts, bindPorts, portsOf, releasePorts } from './db/device-por
 import { networkFacts } from './db/facts.ts';
 import { usableNetworkIds } from './db/networks.ts';
 import { networkSchema } from './db/tables.ts';
+import { securityGroups } from './device-groups.ts';
 import type { DemandListener, Networks } from './networks.ts';
 import { machinePorts } from './plug.ts';
 import { startRouting, type RoutingDeps } from './routing/index.ts';
 
+export { MAX_GROUPS_PER_PORT } from './db/port-groups.ts';
 export type { NetworkFacts, Plug } from './machine-ports.ts';
 export { BANDWIDTH_CLASSES, DIRECTIONS, carrierTraits } from './model/bandwidth.ts';
 export { canonicalMac } from './model/mac.ts';
@@ -53,6 +55,7 @@ export type {
 } from './networks.ts';
 export { networkOptions } from './options.ts';
 export { networkRules } from './rules.ts';
+export type { SecurityGroup } from './security-groups.ts';
 
 export async function startNetwork(deps: RoutingDeps): Promise<Networks> {
   const { db, settings } = deps;
@@ -82,6 +85,7 @@ export async function startNetwork(deps: RoutingDeps): Promise<Networks> {
     addressingOf,
     attachedPorts,
     networkFacts,
+    securityGroups,
     machinePorts: machinePorts(settings.DEFAULT.base_mac),
     audit: async () => [...(await audit(db)), ...(await routing.audit())],
   };

@@ -28,7 +28,7 @@ export interface Plug {
 export interface MachinePorts {
   /** By UUID or by name. Refuses with 400 unless exactly one network is meant. */
   findNetwork(tx: ReadTx, reference: string): Promise<NetworkFacts>;
-  /** Refuses with 400 a port that is missing or hidden, 403 by policy, and 409 one that another device has. */
+  /** Refuses with 400 a port that is missing, hidden or counts on a filter, 403 by policy, and 409 one in use. */
   checkUse(
     tx: ReadTx,
     caller: Caller,

@@ -3,6 +3,7 @@ import type { Api, Caller } from '../../http/index.ts';
 import type { ReadTx, WriteTx } from '../../store/index.ts';
 import type { MachinePorts, NetworkFacts } from './machine-ports.ts';
 import type { BandwidthRequest } from './model/bandwidth.ts';
+import type { SecurityGroups } from './security-groups.ts';
 
 /** A new port on a network, or a port that the caller made before. */
 export type NicRequest = { readonly networkId: string; readonly fixedIp?: string } | { readonly portId: string };
@@ -45,6 +46,9 @@ export interface DevicePort {
   readonly status: string;
   readonly host: string | undefined;
   readonly fixedIps: readonly { readonly subnetId: string; readonly address: string; readonly version: 4 | 6 }[];
+  readonly floatingIps: readonly string[];
+  /** Those that filter it. */
+  readonly securityGroups: readonly { readonly id: string; readonly name: string }[];
 }
 
 export interface InactiveBinding {
@@ -112,6 +116,7 @@ export interface Networks {
   attachedPorts(tx: ReadTx): Promise<DevicePort[]>;
   /** The network of each of these ports, by the port's id. A port that is gone is left out. */
   networkFacts(tx: ReadTx, portIds: readonly string[]): Promise<Map<string, NetworkFacts>>;
+  readonly securityGroups: SecurityGroups;
   readonly machinePorts: MachinePorts;
   audit(): Promise<Finding[]>;
 }

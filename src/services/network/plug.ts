@@ -1,24 +1,18 @@
 // Ports on bare-metal machines. A plugged port remembers its own MAC and vnic type, and gets them back.
 import { badRequest, conflict } from '../../base/errors.ts';
 import { clip } from '../../base/text.ts';
-import type { ReadTx, WriteTx } from '../../store/index.ts';
+import type { WriteTx } from '../../store/index.ts';
 import { ownerTarget } from './access.ts';
 import { findPortNetwork, type PortNetwork } from './db/addresses.ts';
 import { findNetwork } from './db/facts.ts';
-import { UNBOUND, createPort, deletePort, dropInactive, readdress, setActiveBinding } from './db/ports.ts';
+import { refuseChosenGroups } from './db/port-groups.ts';
+import { UNBOUND, boundPorts, createPort, deletePort, dropInactive, readdress, setActiveBinding } from './db/ports.ts';
 import { newStandardRow, revised, selectByIds } from './db/standard.ts';
 import { tables, type PortRow } from './db/tables.ts';
 import type { MachinePorts, Plug } from './machine-ports.ts';
 import { randomMac } from './model/mac.ts';
 
 const VNIC_TYPE = 'baremetal';
-
-const boundPorts = (tx: ReadTx) =>
-  tables(tx)
-    .selectFrom('network_ports as p')
-    .innerJoin('network_port_bindings as b', (join) => join.onRef('b.port_id', '=', 'p.id').on('b.active', '=', 1))
-    .selectAll('p')
-    .select(['b.host', 'b.vnic_type', 'b.profile']);
 
 type BoundPort = Awaited<ReturnType<ReturnType<typeof boundPorts>['execute']>>[number];
 
@@ -35,6 +29,7 @@ const checkUse: MachinePorts['checkUse'] = async (tx, caller, id, machine) => {
   if (runsElsewhere || ![machine.id, machine.instanceId, ''].includes(port.device_id)) {
     throw conflict(`Port ${id} is in use by device ${port.device_id}.`);
   }
+  await refuseChosenGroups(tx, id);
 };
 
 async function createOwn(tx: WriteTx, machineId: string, networkId: string, name: string, base: string) {

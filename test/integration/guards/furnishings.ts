@@ -94,6 +94,7 @@ export async function furnish(admin) {
     operations: randomUUID(),
     hosts: 'joined',
     'os-server-groups': await make(compute, '/os-server-groups', 'server_group', { name: 'g', policy: 'affinity' }),
+    'os-security-groups': group,
     'os-aggregates': await make(compute, '/os-aggregates', 'aggregate', { name: 'aggregate' }),
     'os-quota-sets': user.projectId,
     'os-quota-class-sets': 'default',

@@ -103,7 +103,9 @@ export function validBodies(admin, ids) {
         return { binding: { host: 'other', profile: { a: 1 } } };
       },
       'PUT /ports/:id/bindings/:host': () => ({ binding: { profile: { a: 1 } } }),
-      'POST /security-groups': () => ({ security_group: { name: 'a', stateful: false, tags: ['a'] } }),
+      'POST /security-groups': () => ({
+        security_group: { name: 'a', project_id: admin.projectId, stateful: false, tags: ['a'] },
+      }),
       'PUT /security-groups/:id': () => ({ security_group: { name: 'a', stateful: true } }),
       'PUT /security-groups/:id/tags': () => ({ tags: ['word'] }),
       'POST /security-group-rules': () => ({
@@ -225,6 +227,11 @@ export function validBodies(admin, ids) {
       'POST /servers/:id/action migrate': atRest({ migrate: { host: null } }),
       'POST /servers/:id/action confirmResize': afterMove({ confirmResize: null }),
       'POST /servers/:id/action revertResize': afterMove({ revertResize: null }),
+      'POST /servers/:id/action addSecurityGroup': () => ({ addSecurityGroup: { name: 'default' } }),
+      'POST /servers/:id/action removeSecurityGroup': async () => {
+        await ok(admin.compute.post(`/servers/${ids.servers}/action`, { addSecurityGroup: { name: 'default' } }));
+        return { removeSecurityGroup: { name: 'default' } };
+      },
       'POST /servers/:id/action lock': () => ({ lock: { locked_reason: 'a' } }),
       'POST /servers/:id/action unlock': () => ({ unlock: null }),
       'POST /servers/:id/action os-getConsoleOutput': atRest({ 'os-getConsoleOutput': { length: 1 } }),

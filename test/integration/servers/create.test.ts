@@ -220,7 +220,7 @@ describe('a bad request changes nothing', () => {
     { fields: { hostname: 'early' }, cause: 'needs microversion 2.90' },
     { fields: { config_drive: 'maybe' }, cause: 'config_drive' },
     { image: { img_config_drive: 'always' }, cause: 'img_config_drive cannot be' },
-    { fields: { security_groups: [{ name: 'web' }] }, cause: 'security_groups is not supported' },
+    { fields: { security_groups: [{ name: 'web' }] }, cause: 'Unable to find security_group' },
     { fields: { block_device_mapping_v2: [{ source_type: 'volume' }] }, cause: 'no block storage' },
     { image: { min_ram: 1024 }, cause: "Flavor's memory is too small" },
     { image: { min_disk: 2 }, cause: "Flavor's disk is too small" },

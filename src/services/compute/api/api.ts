@@ -8,7 +8,7 @@ const each = (names: string, reason: string, prefix = '') =>
 
 const NO_VOLUMES = 'Berth has no block storage.';
 const NO_LIVE_MOVES = 'Berth has no live migration.';
-const NO_PACKETS = 'Berth has no security groups or floating IPs.';
+const USE_NETWORK_API = 'Use the network API for security groups and floating IPs.';
 const NO_CONSOLES = 'Berth has no remote consoles; read the console log instead.';
 
 export const computeApi = (routes: readonly Route[]): Api => ({
@@ -24,7 +24,7 @@ export const computeApi = (routes: readonly Route[]): Api => ({
       '/v2.1/',
     ),
     ...each('servers/*/migrations/', NO_LIVE_MOVES, '/v2.1/'),
-    ...each('os-security-group os-floating-ip servers/*/os-security-groups', NO_PACKETS, '/v2.1/'),
+    ...each('os-security-group os-floating-ip', USE_NETWORK_API, '/v2.1/'),
     ...each('servers/*/remote-consoles os-console-auth-tokens', NO_CONSOLES, '/v2.1/'),
     ...each(
       'os-networks os-tenant-networks servers/*/os-interface',
@@ -36,7 +36,7 @@ export const computeApi = (routes: readonly Route[]): Api => ({
   unsupportedActions: {
     ...each('evacuate', 'Berth does not evacuate servers: their disks are on the host that is down.'),
     ...each('os-migrateLive', NO_LIVE_MOVES),
-    ...each('addSecurityGroup removeSecurityGroup addFloatingIp removeFloatingIp', NO_PACKETS),
+    ...each('addFloatingIp removeFloatingIp', USE_NETWORK_API),
     ...each('os-getVNCConsole os-getSPICEConsole os-getSerialConsole os-getRDPConsole', NO_CONSOLES),
     ...each('createImage createBackup', 'Berth does not take snapshots of servers.'),
     ...each(

@@ -38,7 +38,7 @@ export const computeVersions = defineMicroversions(
     hypervisorPaging: ['2.33', 'implemented', 'Hypervisors are paged'],
     asyncLiveMigrationChecks: ['2.34', 'outside', 'Asynchronous live migration checks'],
     keyPairPaging: ['2.35', 'implemented', 'Key pairs are paged'],
-    noProxies: ['2.36', 'implemented', 'Network quotas and limits are gone'],
+    noProxies: ['2.36', 'implemented', 'Network quotas and limits, and the list of security groups, are gone'],
     autoNetworks: ['2.37', 'implemented', '`networks` is required, and may be `auto` or `none`'],
     strictStatusFilter: ['2.38', 'implemented', 'An unknown `status` filter gets 400'],
     noImageMetaLimit: ['2.39', 'implemented', 'Limits lose `maxImageMeta`'],

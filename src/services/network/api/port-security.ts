@@ -6,6 +6,7 @@ import { flag, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import { targetOn } from '../access.ts';
 import type { PortNetwork } from '../db/addresses.ts';
 import { MAX_GROUPS_PER_PORT, groupsOfPorts, setGroups, unfilter, type PortGroup } from '../db/port-groups.ts';
+import { boundPorts } from '../db/ports.ts';
 import { ensureDefaultGroup } from '../db/security-groups.ts';
 import { tables, type PortRow } from '../db/tables.ts';
 import { readPairs, type AddressPair } from '../model/address-pairs.ts';
@@ -39,14 +40,7 @@ export async function securityDetails(tx: ReadTx, portIds: readonly string[]) {
   });
 }
 
-const findPort = (tx: ReadTx, id: string) =>
-  tables(tx)
-    .selectFrom('network_ports as p')
-    .innerJoin('network_port_bindings as b', (join) => join.onRef('b.port_id', '=', 'p.id').on('b.active', '=', 1))
-    .selectAll('p')
-    .select('b.vnic_type')
-    .where('p.id', '=', id)
-    .executeTakeFirstOrThrow();
+const findPort = (tx: ReadTx, id: string) => boundPorts(tx).where('p.id', '=', id).executeTakeFirstOrThrow();
 
 type Port = Awaited<ReturnType<typeof findPort>>;
 
@@ -107,7 +101,10 @@ export async function secureNewPort(
   body: Body,
 ): Promise<void> {
   const port = await findPort(tx, portId);
-  if (isTrusted(port)) return refuseOnTrusted(port, body);
+  if (isTrusted(port)) {
+    refuseOnTrusted(port, body);
+    return;
+  }
   const byDefault = network.port_security_enabled === 1 && !isOnBareMetal(port);
   const { port_security_enabled = byDefault } = body;
   // Here false is what needs the right, and the usual check passes over false.

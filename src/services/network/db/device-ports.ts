@@ -61,6 +61,14 @@ interface AttachedRow extends Pick<PortRow, 'id' | 'device_id' | 'network_id' | 
   readonly host: string | null;
   /** `SUBNET ADDRESS,SUBNET ADDRESS` */
   readonly addresses: string | null;
+  readonly floating_ips: string | null;
+  /** `ID NAME,ID NAME`, with commas and percent signs escaped as in a URL. */
+  readonly security_groups: string | null;
+}
+
+function groupOf(entry: string): DevicePort['securityGroups'][number] {
+  const space = entry.indexOf(' ');
+  return { id: entry.slice(0, space), name: decodeURIComponent(entry.slice(space + 1)) };
 }
 
 function asDevicePort(row: AttachedRow): DevicePort {
@@ -77,6 +85,8 @@ function asDevicePort(row: AttachedRow): DevicePort {
     status: row.status,
     host: row.host || undefined,
     fixedIps: fixedIpsOf(addresses),
+    floatingIps: row.floating_ips?.split(',').sort() ?? [],
+    securityGroups: row.security_groups?.split(',').map(groupOf) ?? [],
   };
 }
 
@@ -87,7 +97,12 @@ async function selectAttached(tx: ReadTx, condition: RawBuilder<unknown>): Promi
       (select n.name from networks n where n.id = p.network_id) as network_name,
       (select max(b.host) from network_port_bindings b where b.port_id = p.id and b.active = 1) as host,
       (select string_agg(a.subnet_id || ' ' || a.address, ',') from network_addresses a where a.port_id = p.id)
-        as addresses
+        as addresses,
+      (select string_agg(f.floating_ip_address, ',') from network_floating_ips f where f.port_id = p.id) as floating_ips,
+      (select string_agg(
+          (select g.id || ' ' || replace(replace(g.name, '%', '%25'), ',', '%2C')
+            from network_security_groups g where g.id = m.security_group_id), ',')
+        from network_port_groups m where m.port_id = p.id and p.machine_id is null) as security_groups
     from network_ports p
     where p.device_slot is not null and ${condition}
     order by p.device_id, p.device_slot`.execute(tx.kysely);

@@ -1,6 +1,7 @@
 import { groupBy } from '../../../base/collections.ts';
 import { badRequest, conflict } from '../../../base/errors.ts';
 import { prepared, type ReadTx, type WriteTx } from '../../../store/index.ts';
+import { BARE_METAL_IS_UNFILTERED } from '../model/filtering.ts';
 import { mark } from './marks.ts';
 import { ensureDefaultGroup } from './security-groups.ts';
 import type { SecurityGroupRow } from './security-tables.ts';
@@ -66,6 +67,18 @@ export async function setGroups(tx: WriteTx, portId: string, groups: readonly Po
   await tables(tx).deleteFrom('network_port_groups').where('port_id', '=', portId).execute();
   await joinGroups(tx, portId, groups);
   await mark(tx, 'port', portId);
+}
+
+/** A port may go to a bare-metal node with the default group, which nobody chose, but with no other. */
+export async function refuseChosenGroups(tx: ReadTx, portId: string): Promise<void> {
+  const chosen = await tables(tx)
+    .selectFrom('network_port_groups as m')
+    .innerJoin('network_security_groups as g', 'g.id', 'm.security_group_id')
+    .select('g.id')
+    .where('m.port_id', '=', portId)
+    .where('g.is_default', '=', 0)
+    .executeTakeFirst();
+  if (chosen) throw badRequest(`Port ${portId} has security group ${chosen.id}, but ${BARE_METAL_IS_UNFILTERED}.`);
 }
 
 /** For a port that becomes part of the network itself, such as a router's. */

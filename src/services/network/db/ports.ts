@@ -1,6 +1,6 @@
 import type { Insertable } from 'kysely';
 import { conflict } from '../../../base/errors.ts';
-import type { WriteTx } from '../../../store/index.ts';
+import type { ReadTx, WriteTx } from '../../../store/index.ts';
 import { randomMac } from '../model/mac.ts';
 import {
   assignAddresses,
@@ -64,6 +64,14 @@ export async function createPort(tx: WriteTx, network: PortNetwork, port: NewPor
     .execute();
   await (fixedIps ? assignAddresses(tx, network, holder, fixedIps) : assignDefaultAddresses(tx, network, holder));
 }
+
+/** Ports, each with its active binding. */
+export const boundPorts = (tx: ReadTx) =>
+  tables(tx)
+    .selectFrom('network_ports as p')
+    .innerJoin('network_port_bindings as b', (join) => join.onRef('b.port_id', '=', 'p.id').on('b.active', '=', 1))
+    .selectAll('p')
+    .select(['b.host', 'b.vnic_type', 'b.profile']);
 
 /** Drops a port's inactive binding to `host`, or all of them. */
 export async function dropInactive(tx: WriteTx, portId: string, host?: string): Promise<void> {

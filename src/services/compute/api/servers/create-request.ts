@@ -2,12 +2,13 @@ import { Type, type Static } from 'typebox';
 import { badRequest } from '../../../../base/errors.ts';
 import { clip } from '../../../../base/text.ts';
 import { closed, nullable, since, textMap, uuid, type Caller, type Microversion } from '../../../../http/index.ts';
-import type { NicRequest } from '../../../network/index.ts';
+import { MAX_GROUPS_PER_PORT, type NicRequest } from '../../../network/index.ts';
 import type { HostDirectory } from '../../hosts/host-directory.ts';
 import type { RequestSpec } from '../../model/request-spec.ts';
 import { booleanOrWord, metadata, name, toBoolean, wholeNumber } from '../fields.ts';
 import { features } from '../versions.ts';
 import { base64, editable, provisioning, refuseUnsupportedProvisioning, tags, unsupported } from './fields.ts';
+import { groupReference } from './security-groups.ts';
 
 const MAX_AT_ONCE = 500;
 const MAX_NICS = 32;
@@ -49,7 +50,7 @@ export const createBody = closed({
     max_count: Type.Optional(wholeNumber(1)),
     return_reservation_id: Type.Optional(booleanOrWord),
     config_drive: Type.Optional(booleanOrWord),
-    security_groups: Type.Optional(Type.Array(anything)),
+    security_groups: Type.Optional(Type.Array(groupReference, { maxItems: MAX_GROUPS_PER_PORT })),
     block_device_mapping: Type.Optional(Type.Array(anything)),
     block_device_mapping_v2: Type.Optional(Type.Array(anything)),
     tags: since(features.tagsAtCreate, tags),
@@ -81,7 +82,6 @@ export function refuseUnsupported(given: Given): string {
     const field = block_device_mapping.length > 0 ? 'block_device_mapping' : 'block_device_mapping_v2';
     throw unsupported(field, 'Berth has no block storage: boot from an image, with the disks that the flavor gives.');
   }
-  if (given.security_groups?.length) throw unsupported('security_groups', 'Berth has no security groups.');
   if (imageRef === '') throw badRequest('Missing imageRef attribute');
   return imageRef;
 }

@@ -150,6 +150,7 @@ export function createRoute(
       const onNode = isBareMetal(flavor);
       const image = await bootableImage(images, caller, imageId, flavor);
       const hints = hintsOf(body);
+      const securityGroups = given.security_groups?.map(({ name }) => name);
       const at = clock.now();
 
       // Quota, ports, records and sagas commit together, so a refusal or a crash leaves none of them.
@@ -178,7 +179,14 @@ export function createRoute(
           const name = count > 1 ? `${given.name}-${index + 1}` : given.name;
           const server = { hostname: hostnameFor(name, id), ...template, id, name, launch_index: index };
           const action = actionFor(request, id, 'create', at);
-          const ports = await networks.attachPorts(tx, caller, id, nics, onNode ? 'baremetal' : 'normal');
+          const ports = await networks.attachPorts(
+            tx,
+            caller,
+            id,
+            nics,
+            onNode ? 'baremetal' : 'normal',
+            securityGroups,
+          );
           if (ports[0] && !version.has(features.portResources)) {
             throw badRequest(`The minimum bandwidth of ${ports[0].label} needs compute microversion 2.72 or later.`);
           }
@@ -203,6 +211,7 @@ export function createRoute(
         id,
         links: links(baseUrl, 'servers', id),
         'OS-DCF:diskConfig': disk_config,
+        security_groups: given.security_groups,
         ...passwordView(settings, given.adminPass),
       };
       return new Reply({ headers: { location: `${baseUrl}/v2.1/servers/${id}` }, body: { server } });

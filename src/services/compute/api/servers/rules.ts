@@ -18,6 +18,9 @@ export const serverRules: RuleTable = {
     'os-server-tags:show',
     'os-instance-actions:list',
     'os-instance-actions:show',
+    'os-security-groups:get',
+    'os-security-groups:show',
+    'os-security-groups:list',
   ]),
   ...granted('project_member_or_admin', [
     'servers:create',
@@ -34,6 +37,8 @@ export const serverRules: RuleTable = {
     'os-lock-server:lock',
     'os-lock-server:unlock',
     'os-console-output',
+    'os-security-groups:add',
+    'os-security-groups:remove',
     'server-metadata:create',
     'server-metadata:update_all',
     'server-metadata:update',

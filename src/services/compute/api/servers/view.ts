@@ -33,15 +33,26 @@ export const hostIdOf = (projectId: string, host: string | null): string =>
     : '';
 
 export function addressesView(ports: readonly DevicePort[], extended: boolean): Record<string, object[]> {
-  const addressesOf = ({ fixedIps, mac }: DevicePort) =>
-    fixedIps.map(({ version, address }) => ({
+  const addressesOf = ({ fixedIps, floatingIps, mac }: DevicePort) => {
+    const view = (type: string, version: number, addr: string) => ({
       version,
-      addr: address,
-      ...when(extended, { 'OS-EXT-IPS:type': 'fixed', 'OS-EXT-IPS-MAC:mac_addr': mac }),
-    }));
+      addr,
+      ...when(extended, { 'OS-EXT-IPS:type': type, 'OS-EXT-IPS-MAC:mac_addr': mac }),
+    });
+    return [
+      ...fixedIps.map(({ version, address }) => view('fixed', version, address)),
+      ...floatingIps.map((address) => view('floating', 4, address)),
+    ];
+  };
   return Object.fromEntries(
     [...groupBy(ports, (port) => port.networkName)].map(([name, some]) => [name, some.flatMap(addressesOf)]),
   );
+}
+
+/** Like Nova, it gives the id of a group that has no name, and leaves the field out if there is no group. */
+function securityGroupsView(ports: readonly DevicePort[]): object | undefined {
+  const names = new Map(ports.flatMap((port) => port.securityGroups).map(({ id, name }) => [id, name || id]));
+  return when(names.size > 0, { security_groups: [...names.values()].sort().map((name) => ({ name })) });
 }
 
 function flavorView({ baseUrl, caller, version }: Request, flavor: Flavor, owner: Server | MappingRow): object {
@@ -97,7 +108,7 @@ function adminFields({ version }: Request, server: Server): object {
   };
 }
 
-function extendedFields(request: Request, { server, host }: Shown): object {
+function extendedFields(request: Request, { server, host, ports }: Shown): object {
   const { caller, version } = request;
   const owner = ownerOf(server);
   const time = (at: number | null) => (at === null ? null : isoMicros(at));
@@ -111,6 +122,7 @@ function extendedFields(request: Request, { server, host }: Shown): object {
     'OS-EXT-STS:vm_state': server.vm_state,
     'OS-EXT-STS:power_state': server.power_state,
     'os-extended-volumes:volumes_attached': [],
+    ...securityGroupsView(ports),
     ...(caller.can('os_compute_api:os-extended-server-attributes', owner) && adminFields(request, server)),
     ...when(version.has(features.hostname), { 'OS-EXT-SRV-ATTR:hostname': server.hostname }),
     ...when(version.has(features.hostStatus) && caller.can('os_compute_api:servers:show:host_status', owner), {
