@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { OperatorError } from '../../../base/errors.ts';
-import { clip, didYouMean, nearest } from '../../../base/text.ts';
+import { clip, didYouMean } from '../../../base/text.ts';
 import { ROUTER_SERVICE_TYPE } from '../model/router-driver.ts';
 import { BUILT_INS, type BuiltInKind } from './built-ins.ts';
 
@@ -62,7 +62,8 @@ function readLine(text: string, directory: string): ProviderLine {
   }
   const line = { serviceType, name, driverString, isDefault: flag !== undefined };
   if (serviceType === ROUTER_SERVICE_TYPE) return { ...line, source: sourceOf(name, driverString, directory) };
-  if (nearest(serviceType, [ROUTER_SERVICE_TYPE]) === undefined) return line;
+  // Another service's line comes with a pasted neutron.conf. One that looks like ours is a slip.
+  if (!/l3|router/i.test(serviceType)) return line;
   throw new OperatorError(`there is no service type ${clip(serviceType)}. Did you mean ${ROUTER_SERVICE_TYPE}?`);
 }
 
