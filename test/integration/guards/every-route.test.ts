@@ -92,7 +92,7 @@ it(
 );
 
 const FOR_ANYONE =
-  /^GET .*((domains|regions)\/:id|:alias|defaults|rule-types\/:type)$|^POST .*os-(keypairs|server-groups)$/;
+  /^GET .*((domains|regions)\/:id|:alias|defaults|rule-types\/:type|v2\.0\/flavors(\/:id)?)$|^POST .*os-(keypairs|server-groups)$/;
 
 it("keeps a project's resources, and the administrator's routes, from members of any other scope", async () => {
   const { routes, ids, admin, logIn, send } = await cloudWithRoutes(testLog());

@@ -76,6 +76,8 @@ export async function furnish(admin) {
     policies,
     minimum_bandwidth_rules: await make(network, rules, 'minimum_bandwidth_rule', { min_kbps: 1 }),
     'rule-types': 'minimum_bandwidth',
+    '/network/flavors': await make(network, '/flavors', 'flavor', { service_type: 'L3_ROUTER_NAT' }),
+    service_profiles: await make(network, '/service_profiles', 'service_profile', { driver: 'ha' }),
     quotas: user.projectId,
     extensions: 'binding',
     resource_providers: provider,

@@ -55,6 +55,7 @@ export function validBodies(admin, ids) {
   });
   const port = { fixed_ips: [{ subnet_id: ids.subnets }], 'binding:profile': { a: 1 }, device_id: 'device' };
   const vlan = { 'provider:network_type': 'vlan', 'provider:segmentation_id': 5 };
+  const profile = { service_profile: { driver: 'ha', metainfo: '{"max_routers": 9}', enabled: true } };
   const ticket = { kind: 'guest', id: ids.servers, fence: 1, revision: 1 };
   const patch = (values) => Object.entries(values).map(([path, value]) => ({ op: 'add', path: `/${path}`, value }));
   const below = (prefix, bodies) => Object.entries(bodies).map(([key, body]) => [key.replace(' ', ` ${prefix}`), body]);
@@ -119,6 +120,14 @@ export function validBodies(admin, ids) {
           remote_ip_prefix: '10.0.0.0/8',
         },
       }),
+      'POST /flavors': () => ({ flavor: { name: 'a', service_type: 'L3_ROUTER_NAT', service_profiles: [] } }),
+      'PUT /flavors/:id': () => ({ flavor: { description: 'a', enabled: true } }),
+      'POST /flavors/:id/service_profiles': async () => {
+        const { service_profile } = await ok(admin.network.post('/service_profiles', profile));
+        return { service_profile: { id: service_profile.id } };
+      },
+      'POST /service_profiles': () => profile,
+      'PUT /service_profiles/:id': () => profile,
       'POST /qos/policies': () => ({ policy: { name: 'a', shared: false, tags: ['a'] } }),
       'PUT /qos/policies/:id': () => ({ policy: { name: 'a' } }),
       'PUT /qos/policies/:id/tags': () => ({ tags: ['word'] }),

@@ -11,7 +11,7 @@ const ROUTER = { id: 'r1', name: 'Zürich "1"', revision: 3 };
 async function rig(options = {}) {
   const appliance = await startAppliance();
   const { url, token } = appliance;
-  const settings = { ...settingsOf(providerOptions)['webhook:NAME'], url, token, ...options };
+  const settings = { ...settingsOf({ box: providerOptions['webhook:NAME'] }).box, url, token, ...options };
   const driver = webhookDriver('box', settings, { clock: systemClock, log: testLog() });
   const apply = (signal = new AbortController().signal) => driver.apply(ROUTER, signal);
   const remove = () => driver.remove(ROUTER.id, new AbortController().signal);

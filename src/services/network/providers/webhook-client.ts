@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { Agent, request, type Dispatcher } from 'undici';
 import type { Clock } from '../../../base/clock.ts';
+import { withDeadline } from '../../../base/deadline.ts';
 import { FileError, messageOf, systemCodeOf } from '../../../base/errors.ts';
 import { readTextFile } from '../../../base/text-file.ts';
 import { printable } from '../../../client/cloud-error.ts';
@@ -57,10 +58,10 @@ function causeOf(error: unknown): string {
 /** No redirect is followed, since it would carry the token elsewhere. */
 export function applianceCaller(settings: WebhookSettings & { readonly token: string }, clock: Clock): CallAppliance {
   const { token, ca_file, timeout, retries } = settings;
-  const timeoutMs = Math.ceil(timeout * 1000);
+  const deadlineMs = Math.ceil(timeout * 1000);
   // The signal does not reach a connection that is still being made, so that has a time-out of its own.
   const dispatcher = new Agent({
-    connect: { ca: ca_file && readAuthorities(ca_file), rejectUnauthorized: true, timeout: timeoutMs },
+    connect: { ca: ca_file && readAuthorities(ca_file), rejectUnauthorized: true, timeout: deadlineMs },
   });
   // An appliance may echo the request in its error, as it came or inside JSON.
   const withoutToken = (text: string): string =>
@@ -76,31 +77,20 @@ export function applianceCaller(settings: WebhookSettings & { readonly token: st
     return { status: reply.statusCode, text: withoutToken(await startOf(reply.body)) };
   }
 
-  async function persist(call: ApplianceCall, signal: AbortSignal, onTry: (outcome: ApplianceReply | Error) => void) {
-    for (let attempt = 0; ; attempt++) {
-      const outcome = await exchange(call, signal).catch((error: unknown) => new Error(causeOf(error)));
-      if (signal.aborted) return;
-      onTry(outcome);
-      if (attempt === retries || !(outcome instanceof Error || mayPass(outcome.status))) return;
-      await clock.sleep(FIRST_PAUSE_MS * 2 ** attempt, signal);
+  return async (call, cancel) => {
+    const outcomes: (ApplianceReply | Error)[] = [];
+    async function persist(signal: AbortSignal): Promise<void> {
+      for (let attempt = 0; ; attempt++) {
+        const outcome = await exchange(call, signal).catch((error: unknown) => new Error(causeOf(error)));
+        signal.throwIfAborted();
+        outcomes.push(outcome);
+        if (attempt === retries || !(outcome instanceof Error || mayPass(outcome.status))) return;
+        await clock.sleep(FIRST_PAUSE_MS * 2 ** attempt, signal);
+      }
     }
-  }
-
-  return async (call, signal) => {
-    signal.throwIfAborted();
-    const ending = new AbortController();
-    const end = () => ending.abort();
-    const deadline = setTimeout(end, timeoutMs);
-    signal.addEventListener('abort', end);
-    const tries: (ApplianceReply | Error)[] = [];
-    await new Promise<void>((resolve) => {
-      ending.signal.addEventListener('abort', () => resolve());
-      persist(call, ending.signal, (outcome) => tries.push(outcome)).then(resolve, () => resolve());
-    });
-    clearTimeout(deadline);
-    signal.removeEventListener('abort', end);
-    signal.throwIfAborted();
-    const last = tries.at(-1) ?? new Error(`there was no answer within ${timeout} s`);
+    // At the deadline, what the last whole try came to says more than that time ran out.
+    await withDeadline({ clock, deadlineMs }, persist, cancel).catch(() => cancel.throwIfAborted());
+    const last = outcomes.at(-1) ?? new Error(`there was no answer within ${timeout} s`);
     if (last instanceof Error) throw new Error(`Cannot reach ${new URL(call.url).origin}: ${last.message}.`);
     return last;
   };
