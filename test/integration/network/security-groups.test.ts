@@ -1,5 +1,6 @@
 import { afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { DATA_PLANE, closeLane, dueMarks, openLane } from '../../../src/services/network/db/marks.ts';
+import { tables } from '../../../src/services/network/db/tables.ts';
 import { ok } from '../../support/client.ts';
 import { refusalOf, startTestNetwork } from './service.ts';
 
@@ -155,9 +156,14 @@ describe('a rule', () => {
     expect(await refusalOf(postRules([tcp(1), elsewhere]))).toBe('400 SecurityGroupNotSingleGroupRules');
     expect(await refusalOf(postRules([tcp(1), { direction: 'egress' }]))).toBe('409 SecurityGroupRuleExists');
     expect(await showGroup(web)).toEqual(web);
-    const ports = (from, length) => Array.from({ length }, (_, at) => tcp(from + at));
-    for (const from of [1, 251, 501]) await ok(postRules(ports(from, 250)));
-    expect((await ok(postRules(ports(751, 248)))).security_group_rules).toHaveLength(248);
+    // Filling the group through the API would take seconds.
+    await cloud.db.write(async (tx) => {
+      const rules = tables(tx).selectFrom('network_security_rules').selectAll();
+      const model = await rules.where('security_group_id', '=', web.id).executeTakeFirst();
+      const copies = Array.from({ length: 996 }, (_, at) => ({ ...model, ...tcp(at + 1), id: `filler-${at}` }));
+      await tables(tx).insertInto('network_security_rules').values(copies).execute();
+    });
+    expect((await ok(postRules([tcp(1), tcp(2)]))).security_group_rules).toMatchObject([tcp(1), tcp(2)]);
     expect(await refusalOf(postRule(tcp(2000)))).toBe('409 OverQuota');
     await ok(red.delete(`/security-groups/${web.id}`));
   });

@@ -1,12 +1,14 @@
 import { beforeAll, describe, expect, it } from 'vitest';
+import { addRouterFlavor, startAppliance } from '../../support/appliance.ts';
 import { ok } from '../../support/client.ts';
 import { hostGroup, startTestCloud } from '../../support/cloud.ts';
 import { metalRack } from '../../support/metal-servers.ts';
 import { addVif, availableNode, showVif } from '../../support/provisioning.ts';
 
-let cloud, admin, member, stranger, flavorRef, guarded, open, web;
+let cloud, appliance, admin, member, stranger, flavorRef, guarded, open, web;
 beforeAll(async () => {
-  cloud = await startTestCloud({ hosts: [hostGroup()] });
+  appliance = await startAppliance();
+  cloud = await startTestCloud({ hosts: [hostGroup({ gateway: true })], config: appliance.config() });
   ({ admin } = cloud);
   [member, stranger] = [await admin.addUser('member', 'ours'), await admin.addUser('member', 'theirs')];
   flavorRef = await admin.addFlavor();
@@ -114,6 +116,47 @@ describe('a running server', () => {
     expect([await statusFor(member, '2.1'), await statusFor(stranger, '2.1'), await statusFor(member, '2.36')]).toEqual(
       [200, 404, 404],
     );
+  });
+});
+
+describe('beside a router', () => {
+  const make = async (noun, fields) => (await ok(member.network.post(`/${noun}s`, { [noun]: fields })))[noun];
+  const plug = ({ id }, port_id) => member.network.put(`/routers/${id}/add_router_interface`, { port_id });
+
+  it('a server shows its floating IP after its fixed one', async () => {
+    const network_id = await admin.addNetwork({ 'router:external': true, cidr: '203.0.113.0/24' });
+    const uuid = await member.addNetwork({ name: 'inside' });
+    await ok(plug(await make('router', { external_gateway_info: { network_id } }), await addVif(member, uuid)));
+    const server = await boot({ networks: [{ uuid }] });
+    const [{ id: port_id, mac_address }] = await portsOf(server);
+    const floating = await make('floatingip', { floating_network_id: network_id, port_id });
+    const shown = (type, addr) => ({
+      version: 4,
+      addr,
+      'OS-EXT-IPS:type': type,
+      'OS-EXT-IPS-MAC:mac_addr': mac_address,
+    });
+    expect((await member.settled(server.id)).addresses).toEqual({
+      inside: [shown('fixed', floating.fixed_ip_address), shown('floating', floating.floating_ip_address)],
+    });
+    await member.destroy(server.id);
+  });
+
+  it('a port gives up its filter to become an interface, and gets it back if the backend refuses', async () => {
+    const router = await make('router', { flavor_id: await addRouterFlavor(admin.network, { driver: 'box' }) });
+    const allowed_address_pairs = [{ ip_address: '10.0.0.9', mac_address: '02:00:00:00:00:09' }];
+    const filter = { port_security_enabled: true, security_groups: [web.id], allowed_address_pairs };
+    const port = await addVif(member, await member.addNetwork(), filter);
+    appliance.intercept(({ router }) => (router?.interfaces.length ? { status: 422 } : undefined));
+    expect((await plug(router, port)).status).toBeGreaterThanOrEqual(400);
+    expect(await showVif(member, port)).toMatchObject({ ...filter, device_id: '' });
+    appliance.intercept();
+    await ok(plug(router, port));
+    expect(await showVif(member, port)).toMatchObject({
+      port_security_enabled: false,
+      security_groups: [],
+      allowed_address_pairs: [],
+    });
   });
 });
 

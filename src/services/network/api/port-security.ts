@@ -126,7 +126,7 @@ export async function changePortSecurity(
   const port = await findPort(tx, portId);
   if (isTrusted(port)) {
     refuseOnTrusted(port, body);
-    if (port.port_security_enabled === 1) await unfilter(tx, portId);
+    await unfilter(tx, portId);
   } else if (Object.keys(securityFields.properties).some((name) => name in body)) {
     await apply(tx, settings, caller, port, body);
   }

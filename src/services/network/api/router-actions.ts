@@ -2,6 +2,7 @@ import { Type, type Static, type TSchema } from 'typebox';
 import { forbidden } from '../../../base/errors.ts';
 import { closed, route, type Caller, type Route } from '../../../http/index.ts';
 import type { WriteTx } from '../../../store/index.ts';
+import { unfilter } from '../db/port-groups.ts';
 import { routerState } from '../db/router-state.ts';
 import { canonicalRoute, routeKey } from '../model/router-checks.ts';
 import type { ExtraRoute, RouterPort, RouterState } from '../model/router.ts';
@@ -101,7 +102,8 @@ export function routerActionRoutes(world: Routing): Route[] {
   return [
     action('add_router_interface', interfaceBody, async (request) => {
       const port = await addInterface(world, request);
-      return { reply: interfaceView(request.row, port), addition: { kind: 'port', id: port.id } };
+      const filter = await unfilter(request.tx, port.id);
+      return { reply: interfaceView(request.row, port), addition: { kind: 'port', id: port.id, filter } };
     }),
     action('remove_router_interface', interfaceBody, async ({ tx, row, before, body }) => {
       if ((body.port_id ?? body.subnet_id) === undefined) throw badRouterRequest('give subnet_id or port_id');

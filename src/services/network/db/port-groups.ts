@@ -6,7 +6,7 @@ import { mark } from './marks.ts';
 import { ensureDefaultGroup } from './security-groups.ts';
 import type { SecurityGroupRow } from './security-tables.ts';
 import { selectByIds } from './standard.ts';
-import { tables } from './tables.ts';
+import { tables, type PortRow } from './tables.ts';
 
 export const MAX_GROUPS_PER_PORT = 32;
 
@@ -81,8 +81,29 @@ export async function refuseChosenGroups(tx: ReadTx, portId: string): Promise<vo
   if (chosen) throw badRequest(`Port ${portId} has security group ${chosen.id}, but ${BARE_METAL_IS_UNFILTERED}.`);
 }
 
-/** For a port that becomes part of the network itself, such as a router's. */
-export async function unfilter(tx: WriteTx, portId: string): Promise<void> {
+export interface PortFilter extends Pick<PortRow, keyof typeof UNFILTERED> {
+  readonly groupIds: readonly string[];
+}
+
+/** For a port that becomes part of the network itself, such as a router's. Gives what it loses, if anything. */
+export async function unfilter(tx: WriteTx, portId: string): Promise<PortFilter | undefined> {
+  const ports = tables(tx).selectFrom('network_ports').select(['port_security_enabled', 'allowed_address_pairs']);
+  const former = await ports.where('id', '=', portId).executeTakeFirstOrThrow();
+  if (former.port_security_enabled === 0) return undefined;
+  const groupIds = (await groupsOfPorts(tx, [portId]))(portId).map(({ id }) => id);
   await tables(tx).updateTable('network_ports').set(UNFILTERED).where('id', '=', portId).execute();
   await setGroups(tx, portId, []);
+  return { ...former, groupIds };
+}
+
+/** Undoes `unfilter`. It must not refuse, so it restores only groups that still exist and are of one kind. */
+export async function refilter(tx: WriteTx, portId: string, { groupIds, ...columns }: PortFilter): Promise<void> {
+  const groups = tables(tx).selectFrom('network_security_groups').select(['id', 'stateful']);
+  const left = await selectByIds(groupIds, (ids) => groups.where('id', 'in', ids).execute());
+  await tables(tx).updateTable('network_ports').set(columns).where('id', '=', portId).execute();
+  await setGroups(
+    tx,
+    portId,
+    left.filter(({ stateful }) => stateful === left[0]?.stateful),
+  );
 }

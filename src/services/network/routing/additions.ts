@@ -1,6 +1,7 @@
 // What a request adds to a router, and how to take it back when the backend will not have it.
 import type { WriteTx } from '../../../store/index.ts';
 import { UNASSOCIATED, findFloatingIp, setAssociation } from '../db/floating-ips.ts';
+import { refilter, type PortFilter } from '../db/port-groups.ts';
 import { deletePort } from '../db/ports.ts';
 import { letGo, portsHeldBy } from '../db/router-ports.ts';
 import type { FloatingIpRow, RouterRow } from '../db/router-tables.ts';
@@ -14,6 +15,8 @@ export interface Addition {
   /** An `association` is that of a floating IP which was there before. */
   readonly kind: 'router' | 'port' | 'floating-ip' | 'association';
   readonly id: string;
+  /** What a user's port gave up to become the router's. */
+  readonly filter?: PortFilter | undefined;
 }
 
 export async function deleteFloatingIp(tx: WriteTx, { id, floating_port_id }: FloatingIpRow): Promise<void> {
@@ -22,9 +25,10 @@ export async function deleteFloatingIp(tx: WriteTx, { id, floating_port_id }: Fl
 }
 
 /** Other requests may have built on the port while the backend was being asked. What they added goes with it. */
-async function takeBackPort(tx: WriteTx, routerId: string, portId: string): Promise<void> {
+async function takeBackPort(tx: WriteTx, routerId: string, { id: portId, filter }: Addition): Promise<void> {
   const port = (await portsHeldBy(tx, routerId)).find(({ id }) => id === portId);
   if (!port) return;
+  if (filter) await refilter(tx, portId, filter);
   await letGo(tx, port);
   const router = await stateOf(tx, routerId);
   const { routes, floatingIps } = strandedBy(router);
@@ -49,6 +53,6 @@ export async function takeBack(world: RoutingWorld, tx: WriteTx, routerId: strin
   if (!row) return;
   if (addition.kind === 'router') return takeBackRouter(tx, row);
   await editRouter(world, tx, row, { isUndo: true }, () =>
-    addition.kind === 'port' ? takeBackPort(tx, routerId, addition.id) : takeBackFloatingIp(tx, routerId, addition),
+    addition.kind === 'port' ? takeBackPort(tx, routerId, addition) : takeBackFloatingIp(tx, routerId, addition),
   );
 }
