@@ -14,7 +14,14 @@ interface OnRows {
 }
 
 export type Operation =
-  | { readonly op: 'insert'; readonly table: string; readonly row: Row; readonly 'uuid-name'?: string }
+  | {
+      readonly op: 'insert';
+      readonly table: string;
+      readonly row: Row;
+      readonly 'uuid-name'?: string;
+      /** The new row's id, which Open vSwitch lets a client choose since 2.13. */
+      readonly uuid?: string;
+    }
   | (OnRows & { readonly op: 'select'; readonly columns: readonly string[] })
   | (OnRows & { readonly op: 'update'; readonly row: Row })
   | (OnRows & { readonly op: 'mutate'; readonly mutations: readonly Mutation[] })

@@ -6,6 +6,7 @@ import { ownerTarget } from './access.ts';
 import { findPortNetwork, type PortNetwork } from './db/addresses.ts';
 import { findNetwork } from './db/facts.ts';
 import { refuseChosenGroups } from './db/port-groups.ts';
+import { portChanged } from './db/port-status.ts';
 import { UNBOUND, boundPorts, createPort, deletePort, dropInactive, readdress, setActiveBinding } from './db/ports.ts';
 import { newStandardRow, revised, selectByIds } from './db/standard.ts';
 import { tables, type PortRow } from './db/tables.ts';
@@ -51,12 +52,14 @@ async function createOwn(tx: WriteTx, machineId: string, networkId: string, name
   return standard.id;
 }
 
-const change = (tx: WriteTx, id: string, columns: Partial<PortRow>) =>
-  tables(tx)
+async function change(tx: WriteTx, id: string, columns: Partial<PortRow>): Promise<void> {
+  await tables(tx)
     .updateTable('network_ports')
     .set({ ...columns, ...revised(tx) })
     .where('id', '=', id)
     .execute();
+  await portChanged(tx, id);
+}
 
 async function setMac(tx: WriteTx, port: PortRow, mac: string, ownMac: string | null): Promise<void> {
   await readdress(tx, (await findPortNetwork(tx, port.network_id)) as PortNetwork, port, mac, undefined);

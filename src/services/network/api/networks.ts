@@ -5,6 +5,7 @@ import { closed, nullable } from '../../../http/index.ts';
 import { flag } from '../../../store/index.ts';
 import { targetOn } from '../access.ts';
 import { devicesInheriting, type ChangeDemands } from '../db/demands.ts';
+import { networkChanged } from '../db/network-changes.ts';
 import { checkNetworkChange, deleteNetwork, reserveSegment } from '../db/networks.ts';
 import { defaultPolicyOf } from '../db/qos.ts';
 import { selectByIds } from '../db/standard.ts';
@@ -109,6 +110,7 @@ export const networkCollection = (
         admin_state_up: flag(body.admin_state_up ?? true),
       })
       .execute();
+    await networkChanged(tx, standard.id);
   },
 
   async update(tx, row, body, caller) {
@@ -134,6 +136,7 @@ export const networkCollection = (
         .where('id', '=', row.id)
         .execute(),
     );
+    await networkChanged(tx, row.id);
   },
 
   remove: (tx, row) => deleteNetwork(tx, row.id),

@@ -3,6 +3,7 @@ import { badRequest, conflict, notFound } from '../../../base/errors.ts';
 import { clip } from '../../../base/text.ts';
 import { closed, route, type Route } from '../../../http/index.ts';
 import { flag, type Database, type ReadTx, type WriteTx } from '../../../store/index.ts';
+import { portChanged } from '../db/port-status.ts';
 import { UNBOUND, dropInactive, setActiveBinding, statusOf, vifTypeOn } from '../db/ports.ts';
 import { revised } from '../db/standard.ts';
 import { tables, type BindingRow, type PortRow } from '../db/tables.ts';
@@ -58,6 +59,7 @@ async function revisePort(tx: WriteTx, port: BoundPort, host = port.host): Promi
     .set({ ...revised(tx), status: statusOf(host, port.admin_state_up === 1) })
     .where('id', '=', port.id)
     .execute();
+  await portChanged(tx, port.id);
 }
 
 async function changeBinding(tx: WriteTx, port_id: string, host: string, changes: Partial<BindingRow>): Promise<void> {

@@ -14,6 +14,8 @@ export interface Backend {
    * not. Throws if the backend as a whole is out of reach, and every mark then stays.
    */
   converge(marks: readonly MarkRow[], signal: AbortSignal): Promise<ReadonlyMap<MarkRow, Fault>>;
+  /** What is wrong with the backend even though it takes changes. */
+  trouble?(): string | undefined;
 }
 
 /** A running lane. Of several replicas, one at a time leads it. */

@@ -4,7 +4,7 @@ import { fullMessageOf } from '../../../base/errors.ts';
 import type { Log } from '../../../base/log.ts';
 import { periodically } from '../../../base/periodic.ts';
 import type { Outbox } from '../../../saga/index.ts';
-import type { Database } from '../../../store/index.ts';
+import type { Database, WriteTx } from '../../../store/index.ts';
 import type { MarkRow } from '../db/mark-tables.ts';
 import { MARKED_CHANNEL, SETTLED_CHANNEL, dueMarks, openLane, setTrouble, settleMark, troubleOf } from '../db/marks.ts';
 import type { Backend, Lane } from './backend.ts';
@@ -31,14 +31,15 @@ export async function startLane(world: LaneWorld, backend: Backend): Promise<Lan
   let leading: AbortController | undefined;
   let restUntil = 0;
 
-  const reportTrouble = (trouble: string | undefined): Promise<void> =>
-    db.write(async (tx) => {
-      const known = await troubleOf(tx, lane);
-      if (trouble === known) return;
-      await setTrouble(tx, lane, trouble ?? null);
-      if (known === undefined) tx.afterCommit(() => log.warn({ lane, trouble }, 'a network backend is out of reach'));
-      if (trouble === undefined) tx.afterCommit(() => log.info({ lane }, 'a network backend is back'));
-    });
+  async function recordTrouble(tx: WriteTx, trouble: string | undefined): Promise<void> {
+    const known = await troubleOf(tx, lane);
+    if (trouble === known) return;
+    await setTrouble(tx, lane, trouble ?? null);
+    if (known === undefined) tx.afterCommit(() => log.warn({ lane, trouble }, 'a network backend is out of reach'));
+    if (trouble === undefined) tx.afterCommit(() => log.info({ lane }, 'a network backend is back'));
+  }
+
+  const reportTrouble = (trouble: string | undefined): Promise<void> => db.write((tx) => recordTrouble(tx, trouble));
 
   async function play(marks: readonly MarkRow[], begunAt: number, signal: AbortSignal): Promise<void> {
     try {
@@ -46,7 +47,7 @@ export async function startLane(world: LaneWorld, backend: Backend): Promise<Lan
       signal.throwIfAborted();
       await db.write(async (tx) => {
         for (const taken of marks) await settleMark(tx, taken, begunAt, faults.get(taken));
-        if ((await troubleOf(tx, lane)) !== undefined) await setTrouble(tx, lane, null);
+        await recordTrouble(tx, backend.trouble?.());
         tx.notify(SETTLED_CHANNEL, lane);
       });
       for (const [{ kind, id, attempts }, { message }] of faults) {

@@ -1,6 +1,7 @@
 import type { ReadTx, WriteTx } from '../../../store/index.ts';
 import type { HostBinding, InactiveBinding, PortProviders } from '../networks.ts';
 import { markBound } from './device-ports.ts';
+import { portChanged } from './port-status.ts';
 import { vifTypeOn } from './ports.ts';
 import { tables } from './tables.ts';
 
@@ -55,6 +56,7 @@ export async function addBindings(tx: WriteTx, deviceId: string, binding: HostBi
         .where('network_port_bindings.active', '=', 0),
     )
     .execute();
+  for (const { port_id } of active) await portChanged(tx, port_id);
   return active.length;
 }
 
@@ -68,7 +70,7 @@ export async function activateBindings(tx: WriteTx, deviceId: string, binding: H
     .execute();
   // Both ends of a resize on one host share a binding, but may have different providers.
   if (binding.portProviders) await setPortProviders(tx, deviceId, binding.portProviders);
-  await markBound(tx, deviceId, binding.zone);
+  for (const { id } of await markBound(tx, deviceId, binding.zone)) await portChanged(tx, id);
 }
 
 export async function dropInactiveBindings(tx: WriteTx, deviceId: string): Promise<void> {

@@ -2,6 +2,7 @@ import { sql, type RawBuilder } from 'kysely';
 import type { ReadTx, WriteTx } from '../../../store/index.ts';
 import type { DevicePort, HostBinding } from '../networks.ts';
 import { fixedIpsOf } from './addresses.ts';
+import { portChanged } from './port-status.ts';
 import { UNBOUND, deletePort, dropInactive, setActiveBinding } from './ports.ts';
 import { revised, selectByIds } from './standard.ts';
 import { tables, type PortRow } from './tables.ts';
@@ -37,6 +38,7 @@ export async function bindPorts(tx: WriteTx, deviceId: string, { host, zone }: H
   for (const { id, bindings } of await markBound(tx, deviceId, zone)) {
     if (bindings > 1) await dropInactive(tx, id);
     await setActiveBinding(tx, id, { host });
+    await portChanged(tx, id);
   }
 }
 
@@ -53,6 +55,7 @@ export async function releasePorts(tx: WriteTx, deviceId: string): Promise<void>
       .set({ ...revised(tx), device_id: '', device_owner: '', device_slot: null, status: 'DOWN' })
       .where('id', '=', port.id)
       .execute();
+    await portChanged(tx, port.id);
   }
 }
 

@@ -24,14 +24,16 @@ export interface Fault {
   readonly refused: boolean;
 }
 
+const RAISE_EXISTING = sql`on conflict (lane, kind, id) do update
+  set serial = network_marks.serial + 1, due_at = 0, attempts = 0, fault = null, refused = 0`;
+
 const upsert = prepared((tx, { lane, kind, id, now }: MarkKey & { now: number }) => ({
   compile: () =>
     sql<{ lane: string }>`
       insert into network_marks (lane, kind, id, serial, since, due_at, attempts, refused)
       select lane, cast(${kind} as text), cast(${id} as text), 1, cast(${now} as bigint), 0, 0, 0
       from network_lanes where lane = ${lane}
-      on conflict (lane, kind, id) do update
-      set serial = network_marks.serial + 1, due_at = 0, attempts = 0, fault = null, refused = 0
+      ${RAISE_EXISTING}
       returning lane`.compile(tx.kysely),
 }));
 
@@ -40,6 +42,15 @@ export async function mark(tx: WriteTx, kind: MarkKind, id: string, lane = DATA_
   const { rows } = await upsert(tx, { lane, kind, id, now: tx.now });
   if (rows.length > 0) tx.notify(MARKED_CHANNEL, lane);
   return rows.length > 0;
+}
+
+/** Marks every port of a network in one statement. Follows a `mark` that gave true. */
+export async function markPortsOn(tx: WriteTx, networkId: string): Promise<void> {
+  await sql`
+    insert into network_marks (lane, kind, id, serial, since, due_at, attempts, refused)
+    select cast(${DATA_PLANE} as text), 'port', id, 1, cast(${tx.now} as bigint), 0, 0, 0
+    from network_ports where network_id = ${networkId} and role is null
+    ${RAISE_EXISTING}`.execute(tx.kysely);
 }
 
 export async function openLane(tx: WriteTx, lane: string): Promise<void> {

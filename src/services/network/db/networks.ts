@@ -1,6 +1,7 @@
 import { conflict } from '../../../base/errors.ts';
 import type { ReadTx, WriteTx } from '../../../store/index.ts';
 import { MIN_MTU, NETWORK_KINDS, type NetworkType, type Segment } from '../model/segment.ts';
+import { networkChanged } from './network-changes.ts';
 import { removeResource } from './standard.ts';
 import { tables, type NetworkRow } from './tables.ts';
 
@@ -71,6 +72,7 @@ export async function deleteNetwork(tx: WriteTx, id: string): Promise<void> {
   const subnets = await tables(tx).selectFrom('network_subnets').select('id').where('network_id', '=', id).execute();
   for (const subnet of subnets) await removeResource(tx, 'network_subnets', subnet.id);
   await removeResource(tx, 'networks', id);
+  await networkChanged(tx, id);
 }
 
 export async function usableNetworkIds(tx: ReadTx, projectId: string): Promise<string[]> {

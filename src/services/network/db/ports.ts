@@ -11,6 +11,7 @@ import {
 } from './addresses.ts';
 import { checkFloatingIpsStay, disassociatePort } from './floating-ips.ts';
 import { UNFILTERED } from './port-groups.ts';
+import { portChanged } from './port-status.ts';
 import { removeResource } from './standard.ts';
 import { tables, type BindingRow, type PortRow } from './tables.ts';
 
@@ -20,7 +21,7 @@ export type Binding = Pick<BindingRow, 'host' | 'vnic_type' | 'profile'>;
 
 export const UNBOUND: Binding = { host: '', vnic_type: 'normal', profile: '{}' };
 
-/** No backend carries packets, so a binding succeeds at once and says that it is simulated. */
+/** These two hold on the simulated backend, where a binding succeeds at once. `portChanged` corrects them. */
 export const vifTypeOn = (host: string): string => (host === '' ? 'unbound' : 'simulated');
 
 export const statusOf = (host: string, adminStateUp: boolean): PortRow['status'] =>
@@ -63,6 +64,7 @@ export async function createPort(tx: WriteTx, network: PortNetwork, port: NewPor
     .values({ ...binding, port_id: holder.id, active: 1, vif_type: vifTypeOn(binding.host) })
     .execute();
   await (fixedIps ? assignAddresses(tx, network, holder, fixedIps) : assignDefaultAddresses(tx, network, holder));
+  await portChanged(tx, holder.id);
 }
 
 /** Ports, each with its active binding. */

@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import { chunks, groupBy } from '../../../base/collections.ts';
 import { newUuid } from '../../../base/ids.ts';
 import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import { portChanged } from './port-status.ts';
 import { tables, type ResourceTable, type StandardRow } from './tables.ts';
 
 export interface Labels {
@@ -28,11 +29,13 @@ export async function revise(tx: WriteTx, table: ResourceTable, id: string, labe
     .set({ ...revised(tx), name: labels.name, description: labels.description })
     .where('id', '=', id)
     .execute();
+  if (table === 'network_ports') await portChanged(tx, id);
 }
 
 export async function removeResource(tx: WriteTx, table: ResourceTable, id: string): Promise<void> {
   await setTags(tx, id, []);
   await tables(tx).deleteFrom(table).where('id', '=', id).execute();
+  if (table === 'network_ports') await portChanged(tx, id);
 }
 
 /** Runs `select` over the ids in batches of a few fixed sizes, so that few distinct statements are prepared. */

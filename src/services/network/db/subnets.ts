@@ -6,6 +6,7 @@ import { MIN_MTU } from '../model/segment.ts';
 import { isAutoAddressed, type HostRoute, type Pool, type SubnetPlan } from '../model/subnet.ts';
 import { autoAddress, insertAddresses, poolsOf } from './addresses.ts';
 import { replaceFreeRanges } from './free-ranges.ts';
+import { networkChanged } from './network-changes.ts';
 import { mtuTooSmall } from './networks.ts';
 import { removeResource, revise, revised } from './standard.ts';
 import { tables, type NetworkRow, type StandardRow, type SubnetRow } from './tables.ts';
@@ -99,6 +100,7 @@ export async function createSubnet(
   if (isAutoAddressed(row)) await addressExistingPorts(tx, row);
   else await replaceFreeRanges(tx, row.id, await unusedRanges(tx, row));
   await revise(tx, 'networks', network.id);
+  await networkChanged(tx, network.id);
 }
 
 /** The addresses in a subnet that router interfaces have. */
@@ -117,6 +119,7 @@ export async function updateSubnet(tx: WriteTx, subnet: SubnetRow, plan: SubnetP
     throw conflict(`The gateway IP of subnet ${subnet.id} cannot change while a router has it.`, 'GatewayIpInUse');
   }
   await tables(tx).updateTable('network_subnets').set(columns).where('id', '=', subnet.id).execute();
+  await networkChanged(tx, subnet.network_id);
   if (columns.allocation_pools === subnet.allocation_pools) return;
   await replaceFreeRanges(tx, subnet.id, await unusedRanges(tx, { ...subnet, ...columns }));
 }
@@ -131,4 +134,5 @@ export async function deleteSubnet(tx: WriteTx, subnet: SubnetRow): Promise<void
   }
   await removeResource(tx, 'network_subnets', id);
   await revise(tx, 'networks', subnet.network_id);
+  await networkChanged(tx, subnet.network_id);
 }

@@ -3,6 +3,7 @@ import type { IpVersion } from '../model/address.ts';
 import type { Direction } from '../model/bandwidth.ts';
 import type { Segment } from '../model/segment.ts';
 import type { Ipv6Mode } from '../model/subnet.ts';
+import { DATA_PLANE_MIGRATION, type DataPlaneTables } from './data-plane-tables.ts';
 import { MARK_MIGRATION, type MarkTables } from './mark-tables.ts';
 import { ROUTER_MIGRATION, type RouterTables } from './router-tables.ts';
 import { SECURITY_MIGRATION, type SecurityTables } from './security-tables.ts';
@@ -65,6 +66,8 @@ export interface PortRow extends StandardRow {
   allowed_address_pairs: string;
   /** Set while it belongs to the router or floating IP that `device_id` names. Only this service sets it. */
   role: 'router-interface' | 'router-gateway' | 'floating-ip' | null;
+  /** The host on which a real data plane has it up. */
+  up_host: string | null;
 }
 
 /** A port has exactly one active binding, whose host is empty while it is unbound. */
@@ -105,7 +108,7 @@ interface FreeRangeRow {
   high: string;
 }
 
-export interface NetworkTables extends SecurityTables, RouterTables, MarkTables {
+export interface NetworkTables extends SecurityTables, RouterTables, MarkTables, DataPlaneTables {
   networks: NetworkRow;
   network_subnets: SubnetRow;
   network_ports: PortRow;
@@ -198,5 +201,6 @@ export const networkSchema: Schema = {
     create table network_tags (resource_id ctext not null, tag ctext not null, primary key (resource_id, tag));
     `,
     SECURITY_MIGRATION + ROUTER_MIGRATION + MARK_MIGRATION,
+    DATA_PLANE_MIGRATION,
   ],
 };
