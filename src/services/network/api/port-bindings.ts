@@ -138,7 +138,7 @@ export function bindingRoutes(db: Database): Route[] {
           const binding = { ...blank, host, vnic_type, profile: storedProfile(profile, { port, binding: blank }) };
           await tables(tx).insertInto('network_port_bindings').values(binding).execute();
           await revisePort(tx, port);
-          return { binding: viewOf(binding) };
+          return { binding: viewOf(await findBinding(tx, port, host)) };
         }),
     }),
     route({

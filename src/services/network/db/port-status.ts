@@ -12,8 +12,7 @@ const correctVifTypes = prepared((tx, { id }: { id: string }) => ({
     sql`
       update network_port_bindings set vif_type = case
         when vnic_type = 'baremetal' then 'simulated'
-        when exists (select 1 from network_agents a where a.host = network_port_bindings.host and a.simulated = 1)
-          then 'simulated'
+        when exists (select 1 from network_simulated_hosts s where s.host = network_port_bindings.host) then 'simulated'
         else 'ovs' end
       where port_id = ${id} and host <> ''`.compile(tx.kysely),
 }));
@@ -28,8 +27,7 @@ const correctStatus = prepared((tx, { id }: { id: string }) => ({
       where id = ${id} and role is null`.compile(tx.kysely),
 }));
 
-/** Only with a real data plane. */
-export async function correctPort(tx: WriteTx, id: string): Promise<void> {
+async function correctPort(tx: WriteTx, id: string): Promise<void> {
   await correctVifTypes(tx, { id });
   await correctStatus(tx, { id });
 }

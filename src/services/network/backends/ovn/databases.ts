@@ -37,6 +37,3 @@ export function replicaSettings(ovn: Section, side: 'nb' | 'sb'): ReplicaSetting
     probeMs: ovn.ovsdb_probe_interval && Math.max(ovn.ovsdb_probe_interval, 1000),
   };
 }
-
-/** Whether the options ask for OVN. Half of a pair counts, so that starting it says what is missing. */
-export const wantsOvn = (ovn: Section): boolean => (ovn.ovn_nb_connection ?? ovn.ovn_sb_connection) !== undefined;

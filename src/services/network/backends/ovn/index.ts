@@ -10,13 +10,12 @@ import { BATCH } from './northbound.ts';
 import type { OvnSettings } from './options.ts';
 import { OvnLink } from './ovn-link.ts';
 import { ownerFor } from './rows.ts';
-
-export { wantsOvn } from './databases.ts';
+import { trackSimulatedHosts } from './simulated-hosts.ts';
 
 export interface OvnDependencies extends LaneWorld {
   readonly settings: OvnSettings;
   readonly hosts: HostRegistry;
-  readonly fleet: Pick<Fleet, 'hosts'>;
+  readonly fleet: Pick<Fleet, 'hosts' | 'listen'>;
 }
 
 export interface Ovn {
@@ -29,6 +28,7 @@ export async function startOvn(world: OvnDependencies): Promise<Ovn> {
   const { db, clock, settings } = world;
   const databases = { nb: replicaSettings(settings.ovn, 'nb'), sb: replicaSettings(settings.ovn, 'sb') };
   const cloud = { ...settings.ovn, id: await db.write(cloudId) };
+  await trackSimulatedHosts(db, world.fleet, world.hosts);
   const link = new OvnLink({ ...world, cloud, databases, downAfterMs: settings.DEFAULT.agent_down_time * 1000 });
   const lane = await startLane(world, {
     lane: DATA_PLANE,
