@@ -29,7 +29,7 @@ beforeAll(async () => {
   await addChassis(ovn, 'gw1');
   cloud = await startOvnCloud(ovn, 'dns_servers = 192.0.2.53, 2001:db8::53\n[DEFAULT]\nagent_down_time = 3600');
   api = resourcesOf(cloud.admin);
-  await soon(async () => expect((await ok(cloud.admin.network.get('/agents'))).agents).not.toEqual([]));
+
   const segment = { 'provider:network_type': 'vlan', 'provider:physical_network': 'physnet' };
   outside = await api.make('network', { ...segment, 'provider:segmentation_id': 7, 'router:external': true });
   await subnetOn(outside, '203.0.113.0/24', { enable_dhcp: false });
@@ -42,6 +42,7 @@ beforeAll(async () => {
   router = await api.make('router', { external_gateway_info: { network_id: outside.id } });
   await api.join(router, { subnet_id: subnet.id });
   floatingIp = await api.make('floatingip', { floating_network_id: outside.id, port_id: port.id });
+  await soon(async () => expect((await northbound(ovn)).NAT).toHaveLength(2));
 });
 
 describe('what Berth writes', () => {
