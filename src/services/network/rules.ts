@@ -103,6 +103,8 @@ export const networkRules: RuleTable = {
   ...each(['get_service_profile', 'create_service_profile', 'update_service_profile', 'delete_service_profile'], ADMIN),
   ...each(['create_flavor_service_profile', 'delete_flavor_service_profile'], ADMIN),
 
+  ...each(['get_agent', 'update_agent', 'delete_agent'], ADMIN),
+  ...each(['get_l3-agents', 'get_l3-routers', 'create_l3-router', 'delete_l3-router'], ADMIN),
   get_availability_zone: 'rule:regular_user',
   get_quota: READER,
   update_quota: 'rule:admin_only',

@@ -4,8 +4,10 @@ import { openRoute, route, type Route } from '../../../http/index.ts';
 
 /** Clients look extensions up by alias or by name, so both are upstream's. */
 const EXTENSIONS = [
+  ['agent', 'agent', 'The hosts of the data plane are listed as agents.'],
   ['allowed-address-pairs', 'Allowed Address Pairs', 'A port can send from addresses beyond its own.'],
-  ['availability_zone', 'Availability Zone', 'Lists the zones of network agents.'],
+  ['availability_zone', 'Availability Zone', 'Lists the zones of the gateway hosts.'],
+  ['availability_zone_filter', 'Availability Zone Filter Extension', 'The list of zones can be filtered.'],
   ['binding', 'Port Binding', 'Ports have a host, a vnic type and a profile.'],
   ['binding-extended', 'Port Bindings Extended', 'A port can have inactive bindings to other hosts.'],
   ['dvr', 'Distributed Virtual Router', 'A router can be distributed.'],
@@ -20,6 +22,7 @@ const EXTENSIONS = [
   ['ip-substring-filtering', 'IP address substring filtering', 'Ports can be found by part of an address.'],
   ['l3-ha', 'HA Router extension', 'A router can be highly available.'],
   ['l3-flavors', 'Router Flavor Extension', 'A router can have a flavor.'],
+  ['l3_agent_scheduler', 'L3 Agent Scheduler', 'Routers can be put on gateway hosts, and taken off them.'],
   ['net-mtu', 'Network MTU', 'Networks have an MTU.'],
   ['net-mtu-writable', 'Network MTU (writable)', 'The MTU of a network can be set.'],
   ['pagination', 'Pagination support', 'Lists come in pages.'],
@@ -85,12 +88,5 @@ export const discoveryRoutes = (collections: readonly { name: string; plural: st
       if (extension) return { extension };
       throw notFound(`Extension with alias ${clip(params.alias)} does not exist.`, 'ExtensionNotFound');
     },
-  }),
-  route({
-    method: 'GET',
-    path: '/v2.0/availability_zones',
-    policy: 'get_availability_zone',
-    // A network zone is a group of DHCP or router agents, and Berth has neither.
-    handle: () => ({ availability_zones: [] }),
   }),
 ];

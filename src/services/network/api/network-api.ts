@@ -2,6 +2,7 @@ import { statusTitle, type Api } from '../../../http/index.ts';
 import type { ChangeDemands } from '../db/demands.ts';
 import type { NetworkSettings } from '../options.ts';
 import type { Routing } from '../sagas/index.ts';
+import { agentRoutes } from './agents.ts';
 import { collectionRoutes } from './collection-routes.ts';
 import { pathOf } from './collection.ts';
 import { discoveryRoutes } from './discovery.ts';
@@ -21,7 +22,6 @@ import { tagRoutes } from './tag-routes.ts';
 
 /** What Berth lacks, by how its paths start. */
 const UNSUPPORTED = {
-  agents: 'network agents',
   subnetpools: 'subnet pools',
   'address-': 'address scopes or groups',
   segments: 'routed networks',
@@ -62,6 +62,7 @@ export function networkApi(routing: Routing, settings: NetworkSettings, changeDe
       ...collectionRoutes(db, maxLimit, securityRules),
       ...collectionRoutes(db, maxLimit, routers),
       ...routerActionRoutes(routing),
+      ...agentRoutes(routing, maxLimit),
       ...collectionRoutes(db, maxLimit, floatingIps),
       ...flavorRoutes(db, providers),
       ...collectionRoutes(db, maxLimit, qosPolicies),

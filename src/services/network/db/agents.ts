@@ -1,5 +1,6 @@
 import { chunks } from '../../../base/collections.ts';
 import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import { missing } from '../model/errors.ts';
 import type { GatewayHost } from '../model/gateway-fit.ts';
 import type { AgentRow } from './router-tables.ts';
 import { tables } from './tables.ts';
@@ -19,6 +20,26 @@ export const selectAgents = (tx: ReadTx) => tables(tx).selectFrom('network_agent
 
 export const gatewayHosts = async (tx: ReadTx): Promise<GatewayHost[]> =>
   (await selectAgents(tx).where('gateway', '=', 1).execute()).map(gatewayOf);
+
+export async function getAgent(tx: ReadTx, id: string): Promise<AgentRow> {
+  const row = await selectAgents(tx).where('id', '=', id).executeTakeFirst();
+  if (!row) throw missing('Agent', id);
+  return row;
+}
+
+export async function setAgent(tx: WriteTx, id: string, columns: Partial<AgentRow>): Promise<void> {
+  await tables(tx).updateTable('network_agents').set(columns).where('id', '=', id).execute();
+}
+
+/** The preferred one first. */
+export const hostsOfRouter = (tx: ReadTx, routerId: string): Promise<AgentRow[]> =>
+  tables(tx)
+    .selectFrom('network_router_hosts as h')
+    .innerJoin('network_agents as a', 'a.id', 'h.agent_id')
+    .selectAll('a')
+    .where('h.router_id', '=', routerId)
+    .orderBy('h.priority', 'desc')
+    .execute();
 
 /** The ids of a router's agents, the preferred one first. */
 export async function agentsOfRouter(tx: ReadTx, routerId: string): Promise<string[]> {

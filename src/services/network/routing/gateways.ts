@@ -3,7 +3,7 @@ import { newSeed, seededRandom } from '../../../base/random.ts';
 import { clip } from '../../../base/text.ts';
 import { narrow, type Explanation } from '../../../scheduling/index.ts';
 import type { WriteTx } from '../../../store/index.ts';
-import { gatewayHosts, setRouterHosts } from '../db/agents.ts';
+import { gatewayHosts, gatewayOf, hostsOfRouter, setRouterHosts } from '../db/agents.ts';
 import { gatewayCheck, needsGateway, reaches, type GatewayHost } from '../model/gateway-fit.ts';
 import type { GatewayRequest, Provider } from '../model/router-driver.ts';
 import type { RouterState } from '../model/router.ts';
@@ -18,6 +18,27 @@ export function recordDecision(
 ): Promise<void> {
   const subject = { resourceType: 'router', resourceId: router.id, projectId: router.project_id };
   return decisions.record(tx, [{ ...subject, operation, explanation }]);
+}
+
+const destination = ({ name, zones, simulated }: GatewayHost) => ({ name, zone: zones[0], simulated });
+
+/** Records the hosts that a router now has, where no driver chose them. Tenants read `because`. */
+export async function recordHosts(
+  world: RoutingWorld,
+  tx: WriteTx,
+  router: Pick<RouterState, 'id' | 'project_id'>,
+  operation: string,
+  because: string,
+): Promise<void> {
+  const [first, ...others] = (await hostsOfRouter(tx, router.id)).map(gatewayOf);
+  await recordDecision(world, tx, router, operation, {
+    candidate_kind: 'gateway',
+    candidates: 0,
+    steps: [],
+    chosen: first && destination(first),
+    because,
+    companions: others.map(({ name }) => name),
+  });
 }
 
 /** A driver may be plain JavaScript, so its answer is checked. */
@@ -75,7 +96,7 @@ export async function placeRouter(
       candidates: others.length,
       steps,
       seed,
-      ...(first && { chosen: { name: first.name, zone: first.zones[0], simulated: first.simulated }, because }),
+      ...(first && { chosen: destination(first), because }),
       companions: [...present, ...standbys].map(({ name }) => name),
       notes: first ? [] : ['The router waits for a gateway host.'],
     });

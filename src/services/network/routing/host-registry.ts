@@ -3,7 +3,7 @@ import { chunks } from '../../../base/collections.ts';
 import { newUuid } from '../../../base/ids.ts';
 import { flag, type WriteTx } from '../../../store/index.ts';
 import type { HostRegistry, HostSighting } from '../backends/backend.ts';
-import { agentsOfRouter, routersOfAgent, selectAgents, setRouterHosts } from '../db/agents.ts';
+import { agentsOfRouter, routersOfAgent, selectAgents, setAgent, setRouterHosts } from '../db/agents.ts';
 import type { AgentRow } from '../db/router-tables.ts';
 import { touchRouter } from '../db/routers.ts';
 import { selectByIds } from '../db/standard.ts';
@@ -38,7 +38,7 @@ async function vacate(tx: WriteTx, agentId: string): Promise<void> {
 async function update(tx: WriteTx, row: AgentRow, sighting: HostSighting): Promise<void> {
   const columns = columnsOf(sighting);
   if (isDeepStrictEqual({ ...row, ...columns }, { ...row })) return;
-  await tables(tx).updateTable('network_agents').set(columns).where('id', '=', row.id).execute();
+  await setAgent(tx, row.id, columns);
   if (!sighting.gateway) await vacate(tx, row.id);
   if (columns.chassis !== row.chassis) for (const id of await routersOfAgent(tx, row.id)) await touchRouter(tx, id);
   if (row.gateway === 1 || sighting.gateway) tx.notify(GATEWAYS_CHANNEL);
