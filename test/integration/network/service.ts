@@ -26,7 +26,7 @@ function withShortcuts(http) {
   };
 }
 
-export async function startTestNetwork({ settings = {}, overrides = {} } = {}) {
+export async function startTestNetwork({ settings = {}, overrides = {}, ...standIns } = {}) {
   const { api: db } = await testStore();
   const base = {
     db,
@@ -38,7 +38,7 @@ export async function startTestNetwork({ settings = {}, overrides = {} } = {}) {
     afterwards(stop);
     const [decisions, fleet] = [await kept(startDecisions(base)), await kept(startFleet(base))];
     const [leases, sagas] = [await kept(Outbox.open(base)), await kept(Sagas.open(base))];
-    return startNetwork({ ...base, decisions, fleet, leases, sagas, onStop });
+    return startNetwork({ ...base, decisions, fleet, leases, sagas, onStop, ...standIns });
   });
   const served = await serveApis([networks.api], [networkRules], { overrides });
   const as = (...holder) => withShortcuts(served.as(...holder).at('/network/v2.0'));

@@ -48,15 +48,20 @@ export async function startSimulatedPlane(world: SimulatedWorld): Promise<{ stop
     },
     hostsRemoved: (tx, removed) => hosts.forget(tx, namesOf(removed)),
   });
-  const heartbeats = periodically(world, 'checking gateway hosts', HEARTBEAT_MS, () =>
-    db.write(async (tx) => {
-      const gateways = await gatewayHosts(tx);
-      await hosts.report(
-        tx,
-        gateways.map(({ name, zones }) => sighting(name, zones, fleet.isUp(name))),
-      );
-    }),
-  );
-  fleet.onLivenessChange(() => heartbeats.wake());
+  const cameUp = new Set<string>();
+  const heartbeats = periodically(world, 'checking gateway hosts', HEARTBEAT_MS, async () => {
+    const risen = new Set(cameUp);
+    await db.write(async (tx) => {
+      const known = (await gatewayHosts(tx)).map(({ name, zones }) => sighting(name, zones, fleet.isUp(name)));
+      // An operator may have deleted a gateway's agent while it was down.
+      const back = risen.size > 0 ? (await fleet.hosts(tx)).filter(({ name }) => risen.has(name)) : [];
+      await hosts.report(tx, [...known, ...gatewaysAmong(back, (host) => fleet.isUp(host))]);
+    });
+    for (const host of risen) cameUp.delete(host);
+  });
+  fleet.onLivenessChange((host, isUp) => {
+    if (isUp) cameUp.add(host);
+    heartbeats.wake();
+  });
   return heartbeats;
 }
