@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { ok } from '../../support/client.ts';
 import { startTestCloud } from '../../support/cloud.ts';
-import { refusalOf } from './service.ts';
+import { refusalOf, startTestNetwork } from './service.ts';
 
 const HA = 'neutron.services.l3_router.service_providers.ha.HaDriver';
 const L3 = { service_type: 'L3_ROUTER_NAT' };
@@ -206,10 +206,23 @@ it('lets a member change nothing, and see no profile', async () => {
   expect(replies.map(({ status }) => status)).toEqual(Array(10).fill(403));
 });
 
-it('stops at 1,000 flavors', async () => {
-  const { flavors } = await ok(admin.get('/flavors'));
-  for (let left = 1000 - flavors.length; left > 0; left -= 50) {
-    await Promise.all(Array.from({ length: Math.min(left, 50) }, () => addFlavor()));
-  }
-  expect(await refusalOf(postFlavor({}))).toBe('409 OverQuota');
+it("asks for the rules of bindings when a flavor's body changes them", async () => {
+  const { admin: operator, red } = await startTestNetwork({ overrides: { update_flavor: 'role:member' } });
+  const profile = await operator.create('service_profile', { driver: 'ha' });
+  const { id } = await operator.create('flavor', L3);
+  const put = async (service_profiles) => (await red.put(`/flavors/${id}`, { flavor: { service_profiles } })).status;
+  expect(await put([profile.id])).toBe(403);
+  await ok(bind({ id }, profile, operator));
+  expect([await put([]), await put([profile.id])]).toEqual([403, 200]);
+});
+
+it.each([
+  ['network_flavors', { ...L3, name: '' }, (as) => postFlavor({}, as)],
+  ['network_service_profiles', { driver: 'ha', metainfo: '' }, (as) => postProfile({ driver: 'ha' }, as)],
+])('keeps at most 1,000 %s', async (table, columns, post) => {
+  const { admin: operator, db } = await startTestNetwork();
+  const rows = Array.from({ length: 999 }, (_, at) => ({ ...columns, id: String(at), description: '', enabled: 1 }));
+  await db.write((tx) => tx.kysely.insertInto(table).values(rows).execute());
+  await ok(post(operator));
+  expect(await refusalOf(post(operator))).toBe('409 OverQuota');
 });
