@@ -58,6 +58,13 @@ describe('a cloud of two cells', () => {
     expect((await admin.create({ hints: { target_cell: 'cell2' } })).status).toBe(400);
   });
 
+  it.each(['same_host', 'different_host'])("refuses a tenant's %s hint at another project's server", async (hint) => {
+    const { id } = await admin.boot();
+    const tenant = await admin.addUser('member', hint);
+    const { status, body } = await tenant.create({ flavorRef: await admin.addFlavor(), hints: { [hint]: id } });
+    expect([status, body.badRequest.message]).toEqual([400, `Server ${id}, which a hint names, could not be found.`]);
+  });
+
   it.each([
     { policy: 'affinity', loads: [6] },
     { policy: 'anti-affinity', loads: [1, 1, 1, 1, 2] },

@@ -78,6 +78,13 @@ export async function homesOf(tx: ReadTx, ids: readonly string[]): Promise<Map<s
   return homes;
 }
 
+/** One of these servers that belongs to another project, if any does. */
+export async function foreignAmong(tx: ReadTx, ids: readonly string[], projectId: string): Promise<string | undefined> {
+  if (ids.length === 0) return undefined;
+  const foreign = mappings(tx).select('id').where('id', 'in', ids).where('project_id', '!=', projectId);
+  return (await foreign.executeTakeFirst())?.id;
+}
+
 export async function deleteMapping(tx: WriteTx, id: string): Promise<void> {
   await mappingTables(tx).deleteFrom('server_mappings').where('id', '=', id).execute();
 }

@@ -77,6 +77,16 @@ export function endOf(move: Move, side: Side): End {
   return { ...move.destination, ...move.wanted };
 }
 
+/** What a server's record says once it has come to this end. */
+export const recordAt = ({ host, zone, flavor, diskId }: End, launchedAt: number) => ({
+  host,
+  zone,
+  flavor,
+  flavor_id: flavor.id,
+  disk_id: diskId,
+  launched_at: launchedAt,
+});
+
 export const isOpen = ({ status }: Move): boolean => OPEN_STATUSES.includes(status);
 
 export const staysOnHost = ({ source, destination }: Move): boolean => source.host === destination?.host;

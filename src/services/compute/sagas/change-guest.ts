@@ -1,10 +1,10 @@
 import { CANCELLED, type SagaDefinition, type Step } from '../../../saga/index.ts';
 import { reviseSpec } from '../db/mappings.ts';
-import { failAction, findAction, recordAction, recordEvent, type Action } from '../db/server-history.ts';
+import { recordEvent, type Action } from '../db/server-history.ts';
 import { changeServer, findServer } from '../db/servers.ts';
-import type { HostDirectory } from '../hosts/host-directory.ts';
 import { kindOf, requireChangeable, type GuestChange } from '../model/guest-change.ts';
 import { atRest, powerOf, shutdownSecondsOf, withPower, type Server } from '../model/server.ts';
+import { beginAction, failBegun } from './actions.ts';
 import { HOST_REFUSED, HostRefused, faultOf, faultOfHost, hostFailureOf } from './faults.ts';
 import { mappingOf, recordOf, type ServerWorld } from './world.ts';
 
@@ -16,7 +16,6 @@ export interface ChangeInput {
 }
 
 export interface ChangeWorld extends ServerWorld {
-  readonly hosts: HostDirectory;
   readonly shutdownSeconds: number;
 }
 
@@ -34,39 +33,37 @@ const wantedPower = (server: Server, change: GuestChange) =>
 const begin = (world: ChangeWorld): Step<ChangeInput> => ({
   name: 'begin',
 
-  // The request checked the state too, but only here is the check atomic with the change.
-  async run({ fence, finish }, { action, change, fields }) {
+  async run(context, input) {
+    const { action, change, fields } = input;
     const mapping = await mappingOf(world, action.serverId);
-    const { id, home } = mapping;
     const { task, event } = kindOf(change);
-    const at = world.clock.now();
-    await world.cells.write(home, async (tx) => {
-      const server = await findServer(tx, id);
-      if (!server || (await findAction(tx, id, action.requestId))) return;
-      const host = requireChangeable(server, change);
-      if (!(await changeServer(tx, id, fence, { ...fields, task_state: task, updated_at: at }))) return;
-      await recordAction(tx, action);
-      await recordEvent(tx, action, { name: event, host, at });
-    });
+    await beginAction(
+      world,
+      context,
+      input,
+      { mapping },
+      {
+        check: (server) => requireChangeable(server, change),
+        fields: { ...fields, task_state: task },
+        events: [{ name: event, host: mapping.host ?? undefined }],
+      },
+    );
     const { image } = fields;
-    if (image) await finish((tx) => reviseSpec(tx, id, { image }));
+    if (image) await context.finish((tx) => reviseSpec(tx, mapping.id, { image }));
   },
 
   // A failed rebuild may have lost the old disk, so it ends in ERROR. The others leave the server as it was, unless
   // the host made the change and then could not take it back.
-  async undo({ fence }, { action, change }, failure) {
-    const { id, home, host } = await mappingOf(world, action.serverId);
-    const power = host === null ? undefined : await world.runner.powerOf(host, id);
+  async undo(context, input, failure) {
+    const mapping = await mappingOf(world, input.action.serverId);
+    const power = mapping.host === null ? undefined : await world.runner.powerOf(mapping.host, mapping.id);
     const fault = faultOf(failure, world.clock.now());
-    const broken = change === 'rebuild' && failure.kind !== CANCELLED ? ({ vm_state: 'error', fault } as const) : {};
-    await world.cells.write(home, async (tx) => {
-      // With no action the step never ran, and only the fence is raised, so that it cannot run late.
-      const began = await findAction(tx, id, action.requestId);
-      const server = began && (await findServer(tx, id));
-      const left = server && power && withPower(server, power);
-      const fields = began ? { ...left, ...broken, task_state: null, updated_at: fault.at } : {};
-      if ((await changeServer(tx, id, fence, fields)) && began) await failAction(tx, action, fault);
-    });
+    const isBroken = input.change === 'rebuild' && failure.kind !== CANCELLED;
+    await failBegun(world, context, input, { mapping }, fault, (server) => ({
+      ...(power && withPower(server, power)),
+      ...(isBroken && { vm_state: 'error', fault }),
+      task_state: null,
+    }));
   },
 });
 

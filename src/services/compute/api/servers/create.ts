@@ -5,10 +5,11 @@ import { Reply, route, type Caller, type Route } from '../../../../http/index.ts
 import type { ReadTx } from '../../../../store/index.ts';
 import type { NicRequest, Networks } from '../../../network/index.ts';
 import { findFlavorFor } from '../../db/flavors.ts';
-import { insertMapping } from '../../db/mappings.ts';
+import { foreignAmong, insertMapping } from '../../db/mappings.ts';
 import { findGroupRule } from '../../db/server-groups.ts';
 import { recordAction } from '../../db/server-history.ts';
 import { insertServer } from '../../db/servers.ts';
+import { hintedServers } from '../../model/affinity.ts';
 import { isBareMetal } from '../../model/bare-metal.ts';
 import { needsConfigDrive } from '../../model/config-drive.ts';
 import type { GroupRule, RequestSpec } from '../../model/request-spec.ts';
@@ -158,6 +159,9 @@ export function createRoute(
         const group = await groupNamed(tx, hints.group, projectId);
         const spec: RequestSpec = { projectId, userId, flavor, image, ...destination, group, hints };
         scheduler.validate(spec);
+        // Or a tenant could put a guest beside another's.
+        const foreign = isAdmin ? undefined : await foreignAmong(tx, hintedServers(spec), projectId);
+        if (foreign !== undefined) throw badRequest(`Server ${foreign}, which a hint names, could not be found.`);
         const template = {
           ...templateOf(given, spec, wantsDrive || onNode, at),
           ...(await keyFields(tx, caller, given.key_name ?? null)),

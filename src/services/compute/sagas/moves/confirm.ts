@@ -4,9 +4,10 @@ import { changeServer, findServer } from '../../db/servers.ts';
 import { eventsOf, type Move } from '../../model/move.ts';
 import { atRest, powerOf, type Server } from '../../model/server.ts';
 import { confirmedForDelete } from '../../notifications/moves.ts';
-import { beginAction, clearOtherEnd } from './ending.ts';
+import { beginAction, recordAll, type Happening } from '../actions.ts';
+import { clearOtherEnd } from './ending.ts';
 import { beginVerdict } from './verdict.ts';
-import { recordAll, sceneOf, standingOf, type Happening, type MoveInput, type MoveWorld } from './world.ts';
+import { sceneOf, standingOf, type MoveInput, type MoveWorld } from './world.ts';
 
 /** Keeps the server where it has moved to. Its status stays VERIFY_RESIZE until the source has been cleared. */
 export const confirmSaga = (world: MoveWorld): SagaDefinition<MoveInput> => ({

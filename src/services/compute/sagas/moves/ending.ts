@@ -3,22 +3,12 @@ import type { StepContext } from '../../../../saga/index.ts';
 import type { WriteTx } from '../../../../store/index.ts';
 import { specOf, updateMapping } from '../../db/mappings.ts';
 import { setMoveStatus } from '../../db/moves.ts';
-import { failAction, findAction, recordAction } from '../../db/server-history.ts';
-import { changeServer, findServer } from '../../db/servers.ts';
 import { endOf, otherSide, staysOnHost, type MoveStatus, type Side } from '../../model/move.ts';
-import type { Fault, Server } from '../../model/server.ts';
+import { failBegun } from '../actions.ts';
 import { faultOfHost } from '../faults.ts';
 import { keepOnly, remove } from './guests.ts';
 import { buryCopy } from './records.ts';
-import {
-  recordAll,
-  standingIn,
-  type Happening,
-  type MoveInput,
-  type MoveWorld,
-  type Scene,
-  type Standing,
-} from './world.ts';
+import { standingIn, type MoveInput, type MoveWorld, type Scene } from './world.ts';
 
 /** Gives back all that the move holds beside the end that is kept. Safe to repeat. */
 export async function closeMove(
@@ -60,43 +50,8 @@ export async function clearOtherEnd(
   const { move, mapping } = scene;
   if (mapping.move_id !== move.id) return;
   const failure = await removeDisks(world, context, scene, kept);
-  if (failure) await failBegun(world, context, input, scene, faultOfHost(failure, world.clock.now()), {});
+  if (failure) await failBegun(world, context, input, scene, faultOfHost(failure, world.clock.now()), () => ({}));
   await buryCopy(world, context, move, otherSide(kept));
   const status = kept === 'target' ? 'confirmed' : 'reverted';
   await commit((tx) => closeMove(world, tx, input, kept, failure ? 'error' : status));
-}
-
-/** The first write of an action. The request checked the state too, but only here is the check atomic with the change. */
-export async function beginAction(
-  { cells, clock }: MoveWorld,
-  { fence }: StepContext,
-  { action }: MoveInput,
-  { mapping }: Standing,
-  start: { check: (server: Server) => void; fields: Partial<Server>; events: readonly Happening[] },
-): Promise<void> {
-  const at = clock.now();
-  await cells.write(mapping.home, async (tx) => {
-    const server = await findServer(tx, mapping.id);
-    if (!server || (await findAction(tx, mapping.id, action.requestId))) return;
-    start.check(server);
-    if (!(await changeServer(tx, mapping.id, fence, { ...start.fields, updated_at: at }))) return;
-    await recordAction(tx, action);
-    await recordAll(tx, action, at, start.events);
-  });
-}
-
-/** Fails an action. If it never began, only the fence is raised, so that it cannot begin late. */
-export async function failBegun(
-  { cells }: MoveWorld,
-  { fence }: StepContext,
-  { action }: MoveInput,
-  { mapping }: Standing,
-  fault: Fault,
-  fields: Partial<Server>,
-): Promise<void> {
-  await cells.write(mapping.home, async (tx) => {
-    const began = await findAction(tx, mapping.id, action.requestId);
-    const changed = await changeServer(tx, mapping.id, fence, began ? { ...fields, updated_at: fault.at } : {});
-    if (changed && began) await failAction(tx, action, fault);
-  });
 }

@@ -6,13 +6,14 @@ import type { ReadTx, WriteTx } from '../../../../store/index.ts';
 import { specOf } from '../../db/mappings.ts';
 import { getMove, setMoveStatus } from '../../db/moves.ts';
 import { requireState } from '../../model/guest-change.ts';
-import { MOVE_EVENTS, endOf, eventsOf, staysOnHost, type Move } from '../../model/move.ts';
+import { MOVE_EVENTS, endOf, eventsOf, recordAt, staysOnHost, type Move } from '../../model/move.ts';
 import type { Departure, RequestSpec } from '../../model/request-spec.ts';
 import type { Server } from '../../model/server.ts';
 import { targetFailed } from '../../notifications/moves.ts';
 import { NoValidHost } from '../../scheduler/scheduler.ts';
+import { beginAction, failBegun } from '../actions.ts';
 import { HostRefused, faultOf, faultOfHost } from '../faults.ts';
-import { beginAction, closeMove, failBegun } from './ending.ts';
+import { closeMove } from './ending.ts';
 import { bringUp, insist, keepOnly, park, patient, remove } from './guests.ts';
 import { SWITCH, copyRecords, switchOver } from './records.ts';
 import {
@@ -89,7 +90,10 @@ const begin = (world: MoveWorld): Step<StartInput> => ({
   async undo(context, input, failure) {
     await context.write((tx) => closeMove(world, tx, input, 'source', 'error'));
     const fault = faultOf(failure, world.clock.now());
-    await failBegun(world, context, input, await standingOf(world, input), fault, { task_state: null, move_id: null });
+    await failBegun(world, context, input, await standingOf(world, input), fault, () => ({
+      task_state: null,
+      move_id: null,
+    }));
   },
 });
 
@@ -253,14 +257,13 @@ const settle = (world: MoveWorld): Step<StartInput> => ({
 
   async run(context, input) {
     const { move, mapping } = await standingOf(world, input);
-    const { host, zone, flavor, diskId } = endOf(move, 'target');
-    const arrived = { host, zone, flavor, flavor_id: flavor.id, disk_id: diskId, launched_at: world.clock.now() };
+    const arrived = recordAt(endOf(move, 'target'), world.clock.now());
     await report(
       world,
       context,
       { action: input.action, mapping },
       { ...arrived, ...(input.diskConfig && { disk_config: input.diskConfig }), vm_state: 'resized', task_state: null },
-      { name: eventsOf(move).enterTarget, host, outcome: 'success' },
+      { name: eventsOf(move).enterTarget, host: arrived.host, outcome: 'success' },
       ...MOVE_EVENTS.map((name) => ({ name, outcome: 'success' }) as const),
     );
   },

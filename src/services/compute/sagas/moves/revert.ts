@@ -1,13 +1,14 @@
 import type { HostFailure } from '../../../../fleet/index.ts';
 import type { SagaDefinition, Step, StepContext } from '../../../../saga/index.ts';
-import { endOf, eventsOf, staysOnHost } from '../../model/move.ts';
+import { endOf, eventsOf, recordAt, staysOnHost } from '../../model/move.ts';
 import { atRest, powerOf } from '../../model/server.ts';
+import type { Happening } from '../actions.ts';
 import { HOST_REFUSED, HostRefused, faultOfHost } from '../faults.ts';
 import { clearOtherEnd } from './ending.ts';
 import { bringUp, park, patient } from './guests.ts';
 import { SWITCH, copyRecords, switchOver } from './records.ts';
 import { beginVerdict } from './verdict.ts';
-import { report, sceneOf, standingOf, type Happening, type MoveInput, type MoveWorld, type Scene } from './world.ts';
+import { report, sceneOf, standingOf, type MoveInput, type MoveWorld, type Scene } from './world.ts';
 
 /**
  * Takes the server back to its old host, flavor and disks. The target's disks go only once the guest runs at the source
@@ -124,8 +125,7 @@ const settle = (world: MoveWorld): Step<MoveInput> => ({
   name: 'settle',
   async run(context, input) {
     const { move, mapping } = await standingOf(world, input);
-    const { host, zone, flavor, diskId } = move.source;
-    const back = { host, zone, flavor, flavor_id: flavor.id, disk_id: diskId, launched_at: world.clock.now() };
+    const back = recordAt(move.source, world.clock.now());
     const ended = move.status === 'error' ? [] : [entering({ move }), { name: eventsOf(move).revert }];
     await report(
       world,

@@ -4,9 +4,9 @@ import { setMoveStatus } from '../../db/moves.ts';
 import { requireState } from '../../model/guest-change.ts';
 import type { Move } from '../../model/move.ts';
 import type { Server } from '../../model/server.ts';
+import { beginAction, failBegun, type Happening } from '../actions.ts';
 import { faultOf } from '../faults.ts';
-import { beginAction, failBegun } from './ending.ts';
-import { standingOf, type Happening, type MoveInput, type MoveWorld } from './world.ts';
+import { standingOf, type MoveInput, type MoveWorld } from './world.ts';
 
 interface Verdict {
   readonly status: 'confirming' | 'reverting';
@@ -33,6 +33,6 @@ export const beginVerdict = (world: MoveWorld, { status, fields, events }: Verdi
   async undo(context, input, failure) {
     await context.write((tx) => setMoveStatus(tx, input.moveId, 'finished'));
     const fault = faultOf(failure, world.clock.now());
-    await failBegun(world, context, input, await standingOf(world, input), fault, { task_state: null });
+    await failBegun(world, context, input, await standingOf(world, input), fault, () => ({ task_state: null }));
   },
 });

@@ -1,16 +1,17 @@
 import type { Publish, StepContext } from '../../../../saga/index.ts';
-import type { ReadTx, WriteTx } from '../../../../store/index.ts';
+import type { ReadTx } from '../../../../store/index.ts';
 import type { Images } from '../../../image/index.ts';
 import type { Networks } from '../../../network/index.ts';
 import type { MappingRow } from '../../db/mapping-table.ts';
 import { findMapping } from '../../db/mappings.ts';
 import { getMove } from '../../db/moves.ts';
 import type { Quotas } from '../../db/quotas.ts';
-import { recordEvent, type Action, type EventReport } from '../../db/server-history.ts';
+import type { Action } from '../../db/server-history.ts';
 import { changeServer } from '../../db/servers.ts';
 import type { Move } from '../../model/move.ts';
 import type { Server } from '../../model/server.ts';
 import type { Scheduler } from '../../scheduler/scheduler.ts';
+import { recordAll, type Happening } from '../actions.ts';
 import { recordOf, type ServerWorld } from '../world.ts';
 
 /** A cell's copy of a server that is not the real one. */
@@ -56,13 +57,6 @@ export interface Scene extends Standing {
 export async function sceneOf(world: MoveWorld, input: MoveInput): Promise<Scene> {
   const standing = await standingOf(world, input);
   return { ...standing, server: await recordOf(world, standing.mapping) };
-}
-
-/** An event with no name is one that Nova does not have for this kind of move. */
-export type Happening = Omit<EventReport, 'at' | 'name'> & { readonly name: string | undefined };
-
-export async function recordAll(tx: WriteTx, action: Action, at: number, events: readonly Happening[]): Promise<void> {
-  for (const { name, ...rest } of events) if (name !== undefined) await recordEvent(tx, action, { ...rest, name, at });
 }
 
 /** Changes the real record and adds to its history, unless a later run has written it. */
