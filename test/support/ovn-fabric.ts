@@ -105,6 +105,11 @@ export async function startOvnFabric({ central: given } = {}) {
       name,
       chassisId,
       controller,
+      /** Whether BFD sees the far end of each tunnel that it watches. Until then, a gateway cannot tell who leads. */
+      async seesItsPeers() {
+        const states = (await ovs.vsctl('--bare --columns=bfd_status find interface bfd:enable=true')).split(/\n+/);
+        return states.every((status) => status.includes('forwarding=true') && status.includes('remote_state=up'));
+      },
       /** As if the host had died. Its socket to the database is no cable, so ovn-controller is frozen too. */
       async cut() {
         process.kill(controller.pid, 'SIGSTOP');
