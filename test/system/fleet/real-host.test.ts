@@ -128,6 +128,7 @@ describe('berth host and berth agent', () => {
     { args: ['--token', 'abc'], code: 2, says: /needs --url/ },
     { args: ['--url', 'cloud:8770'], code: 2, says: /Expected a URL/ },
     { args: ['--reserved', 'RAM=1'], code: 2, says: /Expected VCPU, MEMORY_MB or DISK_GB/ },
+    { args: ['--ovsdb', 'db.sock'], code: 2, says: /Expected unix:PATH, tcp:HOST:PORT or none/ },
     { args: ['--name', 'two words'], code: 2, says: /letters, digits/ },
   ])('refuse $args', async ({ args, code, says }) => {
     const ended = await runProgram(BERTH, agentArguments(scratchDirectory(), ...args));

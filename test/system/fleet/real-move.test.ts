@@ -1,36 +1,88 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { expect, it } from 'vitest';
-import { bootDisk } from '../../support/boot-sector.ts';
 import { ok } from '../../support/client.ts';
 import { attachedConfigDrive, startLibvirt } from '../../support/libvirt.ts';
 import { CROSS_CELL, HOST, perform, temporaryImages } from '../../support/moves.ts';
+import { PROVIDER, startOvnFabric } from '../../support/ovn-fabric.ts';
 import { serveBerth } from '../../support/programs.ts';
 import { addBootImage, agentArguments, consoleOf, startAgent } from '../../support/real-hosts.ts';
 import { scratchDirectory } from '../../support/scope.ts';
 
 const KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl';
+/** It says who it is on this port. See test/support/linux-guest-init.sh. */
+const GREETING_PORT = 8000;
+const LINUX = fileURLToPath(new URL('../../../build/linux-guest.qcow2', import.meta.url));
 
-async function addHost({ clientEnv }, name, cell) {
-  const [libvirt, state] = [await startLibvirt(), scratchDirectory()];
+const poll = (probe) => expect.poll(probe, { timeout: 90_000, interval: 250 });
+
+async function addHost({ clientEnv }, chassis, cell) {
+  const { name, pid, connection } = chassis;
+  const [libvirt, state] = [await startLibvirt({ networkOf: pid }), scratchDirectory()];
   const place = ['--os-cloud', 'berth', '--name', name, '--cell', cell, '--zone', `${name}-zone`];
-  const agent = await startAgent(agentArguments(libvirt, state, ...place), clientEnv);
-  const holds = async () => [...(await libvirt.domains()), ...readdirSync(join(state, 'guests'))];
-  return { libvirt, agent, holds };
+  const start = () => startAgent(agentArguments({ ...libvirt, ovsdb: connection }, state, ...place), clientEnv);
+  const taps = async () => (await chassis.vsctl('list-ports br-int')).match(/^tap.*/gm) ?? [];
+  const host = {
+    libvirt,
+    agent: await start(),
+    holds: async () => [...(await libvirt.domains()), ...(await taps()), ...readdirSync(join(state, 'guests'))],
+    async losePower() {
+      await host.agent.kill('SIGKILL');
+      await libvirt.reboot();
+      host.agent = await start();
+    },
+  };
+  return host;
 }
 
-it('moves a real guest between libvirt hosts in two cells, and back on a revert', async () => {
+/** A network behind a router, whose servers may be greeted from the provider network. */
+async function addRoutedNetwork(admin) {
+  const add = async (kind, fields) =>
+    (await ok(admin.network.post(`/${kind.replaceAll('_', '-')}s`, { [kind]: fields })))[kind];
+  const { id: external } = await add('network', {
+    'router:external': true,
+    'provider:network_type': 'flat',
+    'provider:physical_network': PROVIDER.physnet,
+  });
+  await add('subnet', { network_id: external, cidr: PROVIDER.cidr, ip_version: 4, enable_dhcp: false });
+  const { id: inner } = await add('network', {});
+  const subnet = await add('subnet', { network_id: inner, cidr: '198.18.1.0/24', ip_version: 4 });
+  const router = await add('router', { external_gateway_info: { network_id: external } });
+  await ok(admin.network.put(`/routers/${router.id}/add_router_interface`, { subnet_id: subnet.id }));
+  const [group] = (await ok(admin.network.get('/security-groups?name=default'))).security_groups;
+  await add('security_group_rule', {
+    security_group_id: group.id,
+    direction: 'ingress',
+    protocol: 'tcp',
+    port_range_min: GREETING_PORT,
+    port_range_max: GREETING_PORT,
+  });
+  const float = async (port) =>
+    (await add('floatingip', { floating_network_id: external, port_id: port.id })).floating_ip_address;
+  return { inner, float };
+}
+
+it('keeps a Linux guest on its floating IP through moves between cells, a revert and a power cut', async () => {
+  expect(existsSync(LINUX), 'Run scripts/build-linux-guest.sh first.').toBe(true);
+  const fabric = await startOvnFabric();
   const files = scratchDirectory();
   const [policy, config] = [join(files, 'policy.yaml'), join(files, 'berth.conf')];
+  const ovn = Object.entries(fabric.central.settings).map((pair) => pair.join(' = '));
   writeFileSync(policy, JSON.stringify(CROSS_CELL));
-  writeFileSync(config, `[oslo_policy]\npolicy_file = ${policy}\n`);
+  writeFileSync(config, ['[oslo_policy]', `policy_file = ${policy}`, '[ovn]', ...ovn].join('\n'));
   const server = await serveBerth(['--config', config]);
   const admin = await server.login();
-  const [source, target] = await Promise.all([addHost(server, 'old', 'cell1'), addHost(server, 'new', 'cell2')]);
+  // Once the guest has moved, its packets cross a tunnel to the gateway.
+  const [source, target] = await Promise.all([
+    fabric.addChassis('old', { gateway: true }).then((chassis) => addHost(server, chassis, 'cell1')),
+    fabric.addChassis('new').then((chassis) => addHost(server, chassis, 'cell2')),
+  ]);
+  const { inner, float } = await addRoutedNetwork(admin);
 
   await ok(admin.compute.post('/os-keypairs', { keypair: { name: 'key', public_key: KEY } }));
-  const imageRef = await addBootImage(admin, 'counter', bootDisk());
-  const flavor = (disk) => admin.addFlavor({ ram: 64, disk, 'OS-FLV-EXT-DATA:ephemeral': 1 });
+  const imageRef = await addBootImage(admin, 'linux', { data: readFileSync(LINUX) });
+  const flavor = (disk) => admin.addFlavor({ ram: 192, disk, 'OS-FLV-EXT-DATA:ephemeral': 1 });
   const [flavorRef, larger] = [await flavor(1), await flavor(2)];
   const secret = '#cloud-config\npassword: hunter2\n';
   const created = await ok(
@@ -40,7 +92,7 @@ it('moves a real guest between libvirt hosts in two cells, and back on a revert'
         imageRef,
         flavorRef,
         availability_zone: ':old',
-        networks: [{ uuid: await admin.addNetwork() }],
+        networks: [{ uuid: inner }],
         config_drive: true,
         key_name: 'key',
         user_data: btoa(secret),
@@ -49,24 +101,35 @@ it('moves a real guest between libvirt hosts in two cells, and back on a revert'
     }),
   );
   const { id } = created.server;
-  const prints = (text) => expect.poll(() => consoleOf(admin, id), { timeout: 60_000 }).toBe(text);
+  const portNow = async () => (await ok(admin.network.get(`/ports?device_id=${id}`))).ports[0];
+  const port = await portNow();
+  const floating = await float(port);
+  const greetingOf = (boot) =>
+    `Boot ${boot}, MAC ${port.mac_address}, address ${port.fixed_ips[0].ip_address}, MTU 1442`;
+  /** `boots` are those that the console shows. */
+  async function answersAfter(...boots) {
+    const lines = async () => (await consoleOf(admin, id)).match(/^Boot .*\d/gm);
+    await poll(lines).toEqual(boots.map(greetingOf));
+    await poll(() => fabric.outside.seenBy(floating, GREETING_PORT)).toBe(greetingOf(boots.at(-1)));
+    await poll(portNow).toMatchObject({ status: 'ACTIVE' });
+  }
   const does = async (body, status, host) =>
     expect(await perform(admin, id, body)).toMatchObject({ status, [HOST]: host });
-  await admin.settled(id);
-  await prints('B1\n');
+  expect(await admin.settled(id)).toMatchObject({ status: 'ACTIVE' });
+  await answersAfter(1);
   await ok(admin.image.delete(`/images/${imageRef}`));
 
   await does({ resize: { flavorRef: larger } }, 'VERIFY_RESIZE', 'new');
-  await prints('B2\n');
+  await answersAfter(2);
   expect([await source.holds(), await temporaryImages(admin)]).toEqual([[id], []]);
   await does({ revertResize: null }, 'ACTIVE', 'old');
-  // The target's disk would have given B3.
-  await prints('B1\nB2\n');
+  // The target's disk would have given boot 3.
+  await answersAfter(1, 2);
   expect(await target.holds()).toEqual([]);
 
   await server.openstack('server', 'resize', '--flavor', larger, 'vm');
   await admin.settled(id);
-  await prints('B3\n');
+  await answersAfter(3);
   await does({ confirmResize: null }, 'ACTIVE', 'new');
   expect(await source.holds()).toEqual([]);
   expect(await target.libvirt.virsh('domblkinfo', id, 'vda')).toMatch(/Capacity:\s+2147483648/);
@@ -81,11 +144,21 @@ it('moves a real guest between libvirt hosts in two cells, and back on a revert'
   });
   expect(read('openstack/latest/user_data')).toBe(secret);
   expect(read(`openstack${metaData.files[0].content_path}`)).toBe('hello');
-  expect(JSON.parse(read('openstack/latest/network_data.json')).links).toEqual([]);
+  expect(JSON.parse(read('openstack/latest/network_data.json')).links).toMatchObject([
+    { ethernet_mac_address: port.mac_address },
+  ]);
 
   await does({ reboot: { type: 'HARD' } }, 'ACTIVE', 'new');
-  await prints('B3\nB4\n');
+  await answersAfter(3, 4);
+  const agents = [source.agent, target.agent];
+  await target.losePower();
+  await answersAfter(3, 4, 5);
+  expect(await target.holds()).toEqual([expect.stringContaining(id), `tap${port.id.slice(0, 11)}`, id]);
+
   expect(await server.berth('audit')).toMatchObject({ code: 0, stdout: 'The audit is clean.\n' });
-  const logs = [server, source.agent, target.agent].map(({ stdout, stderr }) => stdout + stderr).join('');
+
+  await admin.destroy(id);
+  expect(await target.holds()).toEqual([]);
+  const logs = [server, ...agents, target.agent].map(({ stdout, stderr }) => stdout + stderr).join('');
   for (const text of ['hunter2', btoa(secret)]) expect(logs).not.toContain(text);
 });
