@@ -7,6 +7,7 @@ import { measureDecision } from './decision.ts';
 import { measureDemo } from './demo.ts';
 import { measureDisk } from './disk.ts';
 import { measureMoves } from './moves.ts';
+import { measureOvn } from './ovn.ts';
 import { measurePlacement } from './placement/index.ts';
 import { measurePorts } from './ports.ts';
 import { measurePrefilter } from './prefilter.ts';
@@ -19,6 +20,7 @@ const BENCHMARKS = {
   decision: measureDecision,
   disk: measureDisk,
   ports: measurePorts,
+  ovn: measureOvn,
 };
 
 function choose(args: readonly string[]): (() => unknown)[] {

@@ -133,7 +133,7 @@ export const readablePorts: Readable<Row> = {
     port_security_enabled: { column: 'port_security_enabled', type: 'boolean' },
   },
   fixed: {
-    extra_dhcp_opts: { value: [], reason: 'Berth runs no DHCP server' },
+    extra_dhcp_opts: { value: [], reason: 'DHCP options come from the subnet alone' },
   },
   filters: { fixed_ips: fixedIpFilter, security_groups: groupFilter },
   async details(tx, rows) {

@@ -2,6 +2,7 @@ import { periodically } from '../../../base/periodic.ts';
 import type { Fleet, FleetHost } from '../../../fleet/index.ts';
 import { gatewayHosts } from '../db/agents.ts';
 import { DATA_PLANE, closeLane } from '../db/marks.ts';
+import { showPortsAsSimulated } from '../db/port-status.ts';
 import type { HostRegistry, HostSighting } from './backend.ts';
 import type { LaneWorld } from './lane.ts';
 
@@ -33,6 +34,7 @@ export async function startSimulatedPlane(world: SimulatedWorld): Promise<{ stop
   const { db, fleet, hosts } = world;
   await db.write(async (tx) => {
     await closeLane(tx, DATA_PLANE);
+    await showPortsAsSimulated(tx);
     await hosts.reportAll(
       tx,
       gatewaysAmong(await fleet.hosts(tx), (host) => fleet.isUp(host)),

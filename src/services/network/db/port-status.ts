@@ -3,39 +3,54 @@
  * `portChanged` then corrects both, so a simulated boot pays for nothing but the mark.
  */
 import { sql } from 'kysely';
-import { prepared, type WriteTx } from '../../../store/index.ts';
+import type { WriteTx } from '../../../store/index.ts';
 import { DATA_PLANE, mark } from './marks.ts';
 import { tables } from './tables.ts';
 
-const correctVifTypes = prepared((tx, { id }: { id: string }) => ({
-  compile: () =>
-    sql`
-      update network_port_bindings set vif_type = case
-        when vnic_type = 'baremetal' then 'simulated'
-        when exists (select 1 from network_simulated_hosts s where s.host = network_port_bindings.host) then 'simulated'
-        else 'ovs' end
-      where port_id = ${id} and host <> ''`.compile(tx.kysely),
-}));
+const REAL_VIF_TYPE = sql`case
+  when host = '' then 'unbound'
+  when vnic_type = 'baremetal' then 'simulated'
+  when exists (select 1 from network_simulated_hosts s where s.host = network_port_bindings.host) then 'simulated'
+  else 'ovs' end`;
 
-const correctStatus = prepared((tx, { id }: { id: string }) => ({
-  compile: () =>
-    sql`
-      update network_ports set status = coalesce((
-        select case when network_ports.admin_state_up = 1 and b.host = network_ports.up_host then 'ACTIVE' else 'DOWN' end
-        from network_port_bindings b where b.port_id = network_ports.id and b.active = 1 and b.vif_type = 'ovs'
-      ), status)
-      where id = ${id} and role is null`.compile(tx.kysely),
-}));
+/** Null for a port that does not wait for the data plane. */
+const REAL_STATUS = sql`(
+  select case when network_ports.admin_state_up = 1 and b.host = network_ports.up_host then 'ACTIVE' else 'DOWN' end
+  from network_port_bindings b
+  where b.port_id = network_ports.id and b.active = 1 and b.vif_type = 'ovs' and network_ports.role is null)`;
 
-async function correctPort(tx: WriteTx, id: string): Promise<void> {
-  await correctVifTypes(tx, { id });
-  await correctStatus(tx, { id });
+/** Of one port, or with no id of all. */
+async function correctPorts(tx: WriteTx, id?: string): Promise<void> {
+  const only = (column: string) => (id === undefined ? sql`` : sql`and ${sql.ref(column)} = ${id}`);
+  const statements = [
+    sql`update network_port_bindings set vif_type = ${REAL_VIF_TYPE} where vif_type <> ${REAL_VIF_TYPE} ${only('port_id')}`,
+    sql`update network_ports set status = ${REAL_STATUS} where status <> ${REAL_STATUS} ${only('id')}`,
+  ];
+  for (const statement of statements) await statement.execute(tx.kysely);
+}
+
+/** These two are for a start, since the cloud may have had the other kind of data plane before. */
+export const showPortsAsReal = (tx: WriteTx): Promise<void> => correctPorts(tx);
+
+export async function showPortsAsSimulated(tx: WriteTx): Promise<void> {
+  const real = tables(tx).selectFrom('network_port_bindings').select('port_id').where('vif_type', '=', 'ovs');
+  await tables(tx)
+    .updateTable('network_ports')
+    .set({ status: 'ACTIVE' })
+    .where('admin_state_up', '=', 1)
+    .where('id', 'in', real.where('active', '=', 1))
+    .execute();
+  await tables(tx)
+    .updateTable('network_port_bindings')
+    .set({ vif_type: 'simulated' })
+    .where('vif_type', '=', 'ovs')
+    .execute();
 }
 
 /** Call after the last write to a port, its bindings or its addresses, or after deleting it. */
 export async function portChanged(tx: WriteTx, id: string): Promise<void> {
   if (!(await mark(tx, 'port', id))) return;
-  await correctPort(tx, id);
+  await correctPorts(tx, id);
   // Whether a floating IP can be served at the port's own host depends on the binding.
   const routers = await tables(tx)
     .selectFrom('network_floating_ips as f')
@@ -53,5 +68,5 @@ export async function setUpHost(tx: WriteTx, id: string, host: string | null): P
     .set({ up_host: host, revision_number: sql`revision_number + 1`, updated_at: tx.now })
     .where('id', '=', id)
     .execute();
-  await correctPort(tx, id);
+  await correctPorts(tx, id);
 }

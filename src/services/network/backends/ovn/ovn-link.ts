@@ -7,7 +7,7 @@ import { everyOwner, type Cloud } from './desired.ts';
 import { Heartbeats } from './heartbeats.ts';
 import { allOwners, converge, markDrifted, type NorthboundWorld } from './northbound.ts';
 import { OwnedRows } from './owned-rows.ts';
-import type { Owner } from './rows.ts';
+import { partsOf, type Owner } from './rows.ts';
 import { reportBindings, reportHosts, sequenceIn, type SouthboundWorld } from './southbound.ts';
 import { Suspects } from './suspects.ts';
 
@@ -78,6 +78,8 @@ export class OvnLink {
     const { replica } = this.#north;
     await replica.settled();
     if (!replica.isLive) throw new Error(this.trouble() ?? "OVN's northbound database hung up.");
+    // A move between drivers forgets where a router's gateway was, even if OVN leaves it there.
+    this.#rebound.add(owners.filter((owner) => partsOf(owner).kind === 'router'));
     return converge(this.#north, owners, signal);
   }
 
@@ -155,8 +157,12 @@ export class OvnLink {
     await lane.reportTrouble(this.trouble());
     if (!sb.isLive) return;
     const everyone = now - this.#hostsRecordedAt >= beatMs && this.trouble() === undefined;
-    await reportHosts(this.#south, now, everyone);
+    const hasNewcomers = await reportHosts(this.#south, now, everyone);
     if (everyone) this.#hostsRecordedAt = now;
+    if (!hasNewcomers) return;
+    // A gateway could not be recorded on a host that was not yet known.
+    this.#rebound.addEveryone();
+    this.#wake('bindings');
   }
 
   async #lookAtBindings(): Promise<void> {

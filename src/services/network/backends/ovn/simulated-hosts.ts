@@ -2,6 +2,7 @@ import { chunks } from '../../../../base/collections.ts';
 import type { Fleet, FleetHost } from '../../../../fleet/index.ts';
 import type { Database, WriteTx } from '../../../../store/index.ts';
 import { selectAgents } from '../../db/agents.ts';
+import { showPortsAsReal } from '../../db/port-status.ts';
 import { tables } from '../../db/tables.ts';
 import type { HostRegistry } from '../backend.ts';
 
@@ -26,6 +27,7 @@ export async function trackSimulatedHosts(
   await db.write(async (tx) => {
     await tables(tx).deleteFrom('network_simulated_hosts').execute();
     await add(tx, await fleet.hosts(tx));
+    await showPortsAsReal(tx);
     const fromBeforeOvn = await selectAgents(tx).where('simulated', '=', 1).execute();
     await registry.forget(
       tx,

@@ -71,11 +71,12 @@ async function sightings(tx: ReadTx, { fleet, replica, heartbeats }: SouthboundW
   return { known, seen: [...seen.values()] };
 }
 
-/** Writes only what differs, unless `everyone` is to be recorded as heard from. */
-export async function reportHosts(world: SouthboundWorld, now: number, everyone: boolean): Promise<void> {
+/** Writes only what differs, unless `everyone` is to be recorded as heard from. Gives whether any host is new. */
+export async function reportHosts(world: SouthboundWorld, now: number, everyone: boolean): Promise<boolean> {
   const { known, seen } = await world.db.read((tx) => sightings(tx, world, now));
   const news = seen.filter((sighting) => everyone || !isDeepStrictEqual(sighting, known.get(sighting.host)));
   if (news.length > 0) await world.db.write((tx) => world.hosts.report(tx, news));
+  return news.some(({ host }) => !known.has(host));
 }
 
 /** Where a port is up, or a router's gateway is. */
