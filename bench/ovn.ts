@@ -26,7 +26,13 @@ function ovnIn(directory: string) {
     return daemon('ovsdb-server', file, `--remote=p${address(name)}`);
   });
   const changes = new EventEmitter();
-  const settings = { database: 'OVN_Northbound', columns: COLUMNS, followsLeader: false, timeoutMs: 60_000, probeMs: 0 };
+  const settings = {
+    database: 'OVN_Northbound',
+    columns: COLUMNS,
+    followsLeader: false,
+    timeoutMs: 60_000,
+    probeMs: 0,
+  };
   const wake = () => changes.emit('change');
   const nb = new Replica(
     { ...settings, addresses: [parseAddress(address('nb'), directory)] },
@@ -39,7 +45,8 @@ function ovnIn(directory: string) {
       while (!nb.isLive) await delay(100);
       run('ovn-nbctl', `--db=${address('nb')}`, 'init');
       for (const at of [1, 2]) {
-        const options = 'other_config:ovn-cms-options=enable-chassis-as-gw other_config:ovn-bridge-mappings="physnet:br"';
+        const options =
+          'other_config:ovn-cms-options=enable-chassis-as-gw other_config:ovn-bridge-mappings="physnet:br"';
         const line = `chassis-add gw${at} geneve 192.0.2.${at} -- set chassis gw${at} ${options}`;
         run('ovn-sbctl', `--db=${address('sb')}`, ...line.split(' '));
       }
@@ -156,7 +163,9 @@ export const measureOvn = (): Promise<void> =>
     try {
       await ovn.addGateways();
       const config = `${ovn.config}[DEFAULT]\nagent_down_time = 86400\n`;
-      await whileServing(directory, cloudFiles(directory, [], config), async ({ url }) => compare(ovn, await adminOf(url)));
+      await whileServing(directory, cloudFiles(directory, [], config), async ({ url }) =>
+        compare(ovn, await adminOf(url)),
+      );
     } finally {
       await ovn.stop();
     }

@@ -72,7 +72,9 @@ export class OvsdbConnection {
   #lastId = 0;
   #loss: Error | undefined;
   /** Resolves with the cause. */
-  readonly lost = new Promise<Error>((resolve) => this.#calls.set('loss', { resolve: () => undefined, reject: resolve }));
+  readonly lost = new Promise<Error>((resolve) =>
+    this.#calls.set('loss', { resolve: () => undefined, reject: resolve }),
+  );
 
   constructor(address: OvsdbAddress, signal: AbortSignal, secureContext?: SecureContext, limits: Limits = {}) {
     signal.throwIfAborted();

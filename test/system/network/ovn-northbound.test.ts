@@ -34,7 +34,9 @@ beforeAll(async () => {
   outside = await api.make('network', { ...segment, 'provider:segmentation_id': 7, 'router:external': true });
   await subnetOn(outside, '203.0.113.0/24', { enable_dhcp: false });
   inside = await api.make('network', { name: 'inside' });
-  subnet = await subnetOn(inside, '10.0.0.0/24', { host_routes: [{ destination: '10.9.0.0/16', nexthop: '10.0.0.9' }] });
+  subnet = await subnetOn(inside, '10.0.0.0/24', {
+    host_routes: [{ destination: '10.9.0.0/16', nexthop: '10.0.0.9' }],
+  });
   group = await api.make('security_group', { name: 'web' });
   const rule = { direction: 'ingress', protocol: 'tcp', port_range_min: 80, port_range_max: 90 };
   await api.make('security_group_rule', { ...rule, security_group_id: group.id, remote_ip_prefix: '203.0.113.9/24' });
@@ -121,7 +123,14 @@ describe('drift', () => {
     ['a changed port', () => `lsp-set-port-security ${port.id} -- lsp-set-type ${port.id} localport`],
     ['a port without its owner', () => `clear logical_switch_port ${port.id} external_ids`],
     ['a port taken out of its group', () => `clear port_group ${groupName()} ports`],
-    ['a port put in every group', (rows) => rows.Port_Group.map((it) => `add port_group ${it.name} ports ${rows.Logical_Switch_Port.find(({ name }) => name === port.id)._uuid}`).join(' -- ')],
+    [
+      'a port put in every group',
+      (rows) =>
+        rows.Port_Group.map(
+          (it) =>
+            `add port_group ${it.name} ports ${rows.Logical_Switch_Port.find(({ name }) => name === port.id)._uuid}`,
+        ).join(' -- '),
+    ],
     ['deleted groups', (rows) => rows.Port_Group.map(({ name }) => `pg-del ${name}`).join(' -- ')],
     ['changed ACLs', (rows) => rows.ACL.map(({ _uuid }) => `set acl ${_uuid} action=reject`).join(' -- ')],
     ['deleted DHCP options', () => '--all destroy dhcp_options'],
@@ -129,7 +138,11 @@ describe('drift', () => {
     ['a pinned router', () => `set logical_router berth-${router.id} options:chassis=gw9 enabled=false`],
     ['lost routes and NAT', () => `lr-nat-del berth-${router.id} -- lr-route-del berth-${router.id}`],
     ['a changed priority', (rows) => `set gateway_chassis ${rows.Gateway_Chassis[0]._uuid} priority=99`],
-    ['a row for nothing', (rows) => `ls-add ghost -- set logical_switch ghost external_ids:"berth:owner"="network:x" external_ids:"berth:cloud"=${rows.ACL[0].external_ids['berth:cloud']}`],
+    [
+      'a row for nothing',
+      (rows) =>
+        `ls-add ghost -- set logical_switch ghost external_ids:"berth:owner"="network:x" external_ids:"berth:cloud"=${rows.ACL[0].external_ids['berth:cloud']}`,
+    ],
   ])('is repaired: %s', async (_, damage) => {
     const rows = await settled();
     await ovn.nbctl(damage(rows));
@@ -148,9 +161,15 @@ describe('drift', () => {
     await api.edit('network', inside, { name: 'renamed' });
     await soon(async () => expect((await only('Logical_Switch', inside)).external_ids['berth:name']).toBe('renamed'));
     await api.edit('network', inside, { name: 'inside' });
-    await Promise.all([api.edit('port', port, {}), api.edit('router', router, {}), api.edit('security_group', group, {})]);
+    await Promise.all([
+      api.edit('port', port, {}),
+      api.edit('router', router, {}),
+      api.edit('security_group', group, {}),
+    ]);
     expect(await settled()).toEqual(rows);
-    const foreign = Object.values(rows).flat().filter((row) => !row.external_ids['berth:cloud']);
+    const foreign = Object.values(rows)
+      .flat()
+      .filter((row) => !row.external_ids['berth:cloud']);
     expect(foreign).toHaveLength(5);
     await ovn.nbctl(`ls-del theirs -- lsp-del probe -- lr-route-del ${lr} 198.51.100.0/24 -- pg-del audited`);
   });
@@ -186,7 +205,9 @@ describe('outages', () => {
   it('fills a wiped database again', async () => {
     const cloudId = (await only('Logical_Switch', inside)).external_ids['berth:cloud'];
     const idsIn = (rows) =>
-      Object.values(rows).flatMap((some) => some.filter((row) => row.external_ids['berth:cloud'] === cloudId).map((row) => row._uuid));
+      Object.values(rows).flatMap((some) =>
+        some.filter((row) => row.external_ids['berth:cloud'] === cloudId).map((row) => row._uuid),
+      );
     const before = idsIn(await settled());
     await ovn.stop('nb');
     rmSync(joinPath(ovn.directory, 'nb.db'));

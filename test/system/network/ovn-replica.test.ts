@@ -40,7 +40,10 @@ function follow(directory, names, { cloud = newUuid(), ...settings } = {}) {
 const live = (replica) => soon(() => expect(replica.isLive).toBe(true));
 
 const holder = (table, key) => ({ table, key, owner: `network:${key}` });
-const HOLDERS = [...['a', 'b'].map((key) => holder('Logical_Switch', key)), ...['c', 'd'].map((key) => holder('Port_Group', key))];
+const HOLDERS = [
+  ...['a', 'b'].map((key) => holder('Logical_Switch', key)),
+  ...['c', 'd'].map((key) => holder('Port_Group', key)),
+];
 
 const word = fc.constantFrom('x', 'y', 'z "\\');
 const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined });
@@ -61,7 +64,9 @@ function desiredOf(ports) {
   const desired = new Map([['port:1', []], ['router:1', []], ...HOLDERS.map(({ owner }) => [owner, []])]);
   for (const [key, { holders, cells, ...port }] of Object.entries(ports)) {
     const heldBy = holders.flat().map((ref) => [ref, 'ports']);
-    desired.get(port.owner).push({ ...port, table: 'Logical_Switch_Port', key, cells: { ...cells, name: key }, heldBy });
+    desired
+      .get(port.owner)
+      .push({ ...port, table: 'Logical_Switch_Port', key, cells: { ...cells, name: key }, heldBy });
     for (const [ref] of heldBy) desired.set(ref.owner, [{ ...ref, cells: { name: ref.key }, heldBy: [] }]);
   }
   return desired;

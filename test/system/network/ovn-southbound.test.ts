@@ -30,7 +30,8 @@ async function gateways() {
   return Object.fromEntries(agents.map((agent) => [agent.host, agent]));
 }
 
-const shows = (kind, resource, fields) => soon(async () => expect(await api.show(kind, resource)).toMatchObject(fields));
+const shows = (kind, resource, fields) =>
+  soon(async () => expect(await api.show(kind, resource)).toMatchObject(fields));
 
 async function bind(logicalPort, chassis) {
   await ovn.sbctl(`wait-until port_binding ${logicalPort}`);

@@ -54,7 +54,8 @@ const keysOf = (cloud: string, { owner, label }: WantedRow): Record<string, stri
 
 function insertion(present: OwnedRows, id: string, wanted: WantedRow): Operation {
   const row: Record<string, Value> = { external_ids: mapOf(keysOf(present.cloud, wanted)) };
-  for (const [column, cell] of Object.entries(wanted.cells)) if (cell !== undefined) row[column] = valueOf(present, cell);
+  for (const [column, cell] of Object.entries(wanted.cells))
+    if (cell !== undefined) row[column] = valueOf(present, cell);
   return { op: 'insert', table: wanted.table, uuid: id, row };
 }
 

@@ -44,7 +44,15 @@ export async function portFacts(tx: ReadTx, ids: Ids): Promise<PortFacts[]> {
     tables(tx)
       .selectFrom('network_addresses as a')
       .innerJoin('network_subnets as s', 's.id', 'a.subnet_id')
-      .select(['a.port_id', 'a.address', 's.id', 's.network_id', 's.ip_version', 's.enable_dhcp', 's.ipv6_address_mode'])
+      .select([
+        'a.port_id',
+        'a.address',
+        's.id',
+        's.network_id',
+        's.ip_version',
+        's.enable_dhcp',
+        's.ipv6_address_mode',
+      ])
       .where('a.port_id', 'in', batch)
       .orderBy('s.ordinal')
       .orderBy('a.address')

@@ -39,7 +39,7 @@ function translated(owner: Owner, translate: () => WantedRow[]): WantedRow[] {
 async function withDependencies(tx: ReadTx, { cloud, present }: NorthboundWorld, owners: readonly Owner[]) {
   const rows = new Map<Owner, WantedRow[]>();
   const asked = new Set<Owner>();
-  for (let next = owners; next.length > 0; ) {
+  for (let next = owners; next.length > 0;) {
     for (const owner of next) asked.add(owner);
     for (const [owner, translate] of await readDesired(tx, cloud, next)) rows.set(owner, translated(owner, translate));
     const refs = next.flatMap((owner) => rows.get(owner) ?? []).flatMap(refsIn);

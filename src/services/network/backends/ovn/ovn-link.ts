@@ -40,7 +40,11 @@ export class OvnLink {
   constructor(world: LinkWorld) {
     const { cloud, databases, downAfterMs } = world;
     const patienceMs = downAfterMs - downAfterMs / BEATS;
-    const [present, bindings, heartbeats] = [new OwnedRows(cloud.id), new OwnedRows(cloud.id), new Heartbeats(patienceMs)];
+    const [present, bindings, heartbeats] = [
+      new OwnedRows(cloud.id),
+      new OwnedRows(cloud.id),
+      new Heartbeats(patienceMs),
+    ];
     const troubled = () => this.#wake('drift', 'hosts', 'bindings');
     this.#world = world;
     this.#northd = new Heartbeats(patienceMs);

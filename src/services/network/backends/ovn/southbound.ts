@@ -48,7 +48,9 @@ async function sightings(tx: ReadTx, { fleet, replica, heartbeats }: SouthboundW
   const agents = await tables(tx).selectFrom('network_agents').selectAll().where('simulated', '=', 0).execute();
   const known = new Map(agents.map((agent) => [agent.host, asSighting(agent)]));
   const fleetHosts = new Map((await fleet.hosts(tx)).map((host) => [host.name, host]));
-  const echoes = new Map([...replica.rows('Chassis_Private').values()].map((row) => [row.text('name'), row.cells.nb_cfg]));
+  const echoes = new Map(
+    [...replica.rows('Chassis_Private').values()].map((row) => [row.text('name'), row.cells.nb_cfg]),
+  );
   const sent = sequenceIn(replica, 'SB_Global') ?? 0;
   function isAlive(host: string, name: string): boolean {
     const before = known.get(host);
@@ -89,7 +91,8 @@ function hostOf({ bindings, replica }: SouthboundWorld, owner: Owner): string | 
   return chassis ? hostNameOf(chassis) : null;
 }
 
-const storedPorts = (tx: ReadTx) => tables(tx).selectFrom('network_ports as it').select(['it.id', 'it.up_host as host']);
+const storedPorts = (tx: ReadTx) =>
+  tables(tx).selectFrom('network_ports as it').select(['it.id', 'it.up_host as host']);
 
 const storedRouters = (tx: ReadTx) =>
   tables(tx)

@@ -143,7 +143,9 @@ export function routerRows(router: RouterFacts): WantedRow[] {
   return [
     { ...routerOf(router), label: router.name, cells, heldBy: [] },
     ...interfaces.flatMap((port) => interfaceRows(router, port, gateway !== undefined)),
-    ...(gateway ? [...portRows(router, gateway, {}), ...chassisRows(router, gateway), ...natRows(router, gateway)] : []),
+    ...(gateway
+      ? [...portRows(router, gateway, {}), ...chassisRows(router, gateway), ...natRows(router, gateway)]
+      : []),
     ...routes.map((route) => routeRow(router, route)),
   ];
 }
