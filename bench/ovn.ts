@@ -91,9 +91,10 @@ const changesOn = (external: string) => [
 
 type Change = ReturnType<typeof changesOn>[number];
 
-async function southboundCatchesUp({ nb, until }: Ovn): Promise<void> {
+async function southboundCatchesUp(ovn: Ovn): Promise<void> {
+  const { nb } = ovn;
   await nb.transact([{ op: 'mutate', table: 'NB_Global', where: [], mutations: [['nb_cfg', '+=', 1]] }]);
-  await until(() => [...nb.rows('NB_Global').values()].every(({ cells }) => cells.sb_cfg === cells.nb_cfg));
+  await ovn.until(() => [...nb.rows('NB_Global').values()].every(({ cells }) => cells.sb_cfg === cells.nb_cfg));
 }
 
 async function medianOf(ovn: Ovn, put: (body: object) => Promise<unknown>, change: Change, toSouthbound = false) {

@@ -163,9 +163,9 @@ export class OvsdbConnection {
   }
 
   #onSilence(probeMs: number): void {
-    if (this.#isProbed) return this.#lose(`it did not answer a probe in ${probeMs / 1000} s`);
+    if (this.#isProbed) this.#lose(`it did not answer a probe in ${probeMs / 1000} s`);
+    else this.#socket.write(JSON.stringify({ id: 'probe', method: 'echo', params: [] }));
     this.#isProbed = true;
-    this.#socket.write(JSON.stringify({ id: 'probe', method: 'echo', params: [] }));
   }
 
   #lose(cause: string): void {
