@@ -24,7 +24,7 @@ export async function joinRequest(admin, name, credential) {
 }
 
 /**
- * Makes one of everything, none of it public. Gives each id under the path segment that comes before it, with the
+ * Makes one of everything, none of it public but an external network. Gives each id under the path segment that comes before it, with the
  * API's prefix where two have the same.
  */
 export async function furnish(admin) {
@@ -54,6 +54,14 @@ export async function furnish(admin) {
   const group = await make(network, '/security-groups', 'security_group', { tags: ['word'] });
   const opening = { security_group_id: group, direction: 'ingress' };
 
+  const outside = await admin.addNetwork({ cidr: '172.24.0.0/16', 'router:external': true });
+  const gateway = { external_gateway_info: { network_id: outside } };
+  const routers = await make(network, '/routers', 'router', { ...gateway, tags: ['word'] });
+  const floatingips = await make(network, '/floatingips', 'floatingip', {
+    floating_network_id: outside,
+    tags: ['word'],
+  });
+
   const metal = await enrol(admin, { node: { traits: ['CUSTOM_THING'] }, groups: [{}], ports: [{ group: 0 }] });
   await ok(baremetalOf(admin).delete(`/nodes/${metal.node.uuid}/maintenance`));
 
@@ -69,7 +77,11 @@ export async function furnish(admin) {
     images,
     members: user.projectId,
     networks,
-    subnets: (await first(network, '/subnets')).id,
+    subnets: (await first(network, `/subnets?network_id=${networks}`)).id,
+    routers,
+    floatingips,
+    agents: (await first(network, `/routers/${routers}/l3-agents`)).id,
+    'l3-routers': routers,
     ports: await make(network, '/ports', 'port', { network_id: networks, tags: ['word'], ...bound }),
     'security-groups': group,
     'security-group-rules': await make(network, '/security-group-rules', 'security_group_rule', opening),

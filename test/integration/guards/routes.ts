@@ -40,7 +40,10 @@ function describeRoute({ prefix, microversions }, route, ids, bodies) {
  * furnishing from the top.
  */
 export async function cloudWithRoutes(log) {
-  const cloud = await startTestCloud({ hosts: [hostGroup({ count: 2, vcpus: 4096, memory_mb: 2 ** 22 })], log });
+  const cloud = await startTestCloud({
+    hosts: [hostGroup({ count: 2, vcpus: 4096, memory_mb: 2 ** 22, gateway: true })],
+    log,
+  });
   const ids = await furnish(cloud.admin);
   const bodies = validBodies(cloud.admin, ids);
   const all = cloud.apis.flatMap((api) => api.routes.map((route) => describeRoute(api, route, ids, bodies)));

@@ -54,6 +54,19 @@ export function validBodies(admin, ids) {
     host_routes: [route],
   });
   const port = { fixed_ips: [{ subnet_id: ids.subnets }], 'binding:profile': { a: 1 }, device_id: 'device' };
+  const gateway = async () => {
+    const { floatingip } = await ok(admin.network.get(`/floatingips/${ids.floatingips}`));
+    return { network_id: floatingip.floating_network_id, enable_snat: true };
+  };
+  const extraRoutes = () => ({ router: { routes: [{ ...route, nexthop: '172.24.255.9' }] } });
+  const newInterface = async () => {
+    const { network } = await ok(admin.network.post('/networks', { network: {} }));
+    const cidr = `fd00:${(++serial).toString(16)}::/64`;
+    const { subnet } = await ok(
+      admin.network.post('/subnets', { subnet: { network_id: network.id, ip_version: 6, cidr } }),
+    );
+    return { subnet_id: subnet.id };
+  };
   const vlan = { 'provider:network_type': 'vlan', 'provider:segmentation_id': 5 };
   const profile = { service_profile: { driver: 'ha', metainfo: '{"max_routers": 9}', enabled: true } };
   const ticket = { kind: 'guest', id: ids.servers, fence: 1, revision: 1 };
@@ -128,6 +141,26 @@ export function validBodies(admin, ids) {
       },
       'POST /service_profiles': () => profile,
       'PUT /service_profiles/:id': () => profile,
+      'POST /routers': async () => ({ router: { ha: false, flavor_id: null, external_gateway_info: await gateway() } }),
+      'PUT /routers/:id': async () => ({
+        router: { ...extraRoutes().router, admin_state_up: false, external_gateway_info: await gateway() },
+      }),
+      'PUT /routers/:id/tags': () => ({ tags: ['word'] }),
+      'PUT /routers/:id/add_router_interface': newInterface,
+      'PUT /routers/:id/remove_router_interface': async () => {
+        const body = await newInterface();
+        await ok(admin.network.put(`/routers/${ids.routers}/add_router_interface`, body));
+        return body;
+      },
+      'PUT /routers/:id/add_extraroutes': extraRoutes,
+      'PUT /routers/:id/remove_extraroutes': extraRoutes,
+      'POST /floatingips': async () => ({
+        floatingip: { floating_network_id: (await gateway()).network_id, project_id: admin.projectId },
+      }),
+      'PUT /floatingips/:id': () => ({ floatingip: { port_id: null, description: 'a' } }),
+      'PUT /floatingips/:id/tags': () => ({ tags: ['word'] }),
+      'PUT /agents/:id': () => ({ agent: { description: 'a' } }),
+      'POST /agents/:id/l3-routers': () => ({ router_id: ids.routers }),
       'POST /qos/policies': () => ({ policy: { name: 'a', shared: false, tags: ['a'] } }),
       'PUT /qos/policies/:id': () => ({ policy: { name: 'a' } }),
       'PUT /qos/policies/:id/tags': () => ({ tags: ['word'] }),

@@ -1,203 +1,160 @@
-import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { addRouterFlavor, silence, startAppliance } from '../../support/appliance.ts';
+// Which driver gets a router. `WEAK` marks a defect of Neutron's that Berth must not have, and a number one of its bugs.
+import { afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { ok } from '../../support/client.ts';
-import { eventually } from '../../support/cloud-user.ts';
-import { startTestCloud } from '../../support/cloud.ts';
-import { examplesIn } from '../../support/docs.ts';
-import { testLog } from '../../support/log.ts';
-import { scratchDirectory } from '../../support/scope.ts';
+import { routingClient, scriptedDriver, startRoutingCloud } from './routing.ts';
 import { refusalOf } from './service.ts';
 
-const METAINFO = '{"zone": "dmz"}';
+const EITHER = { ha: 'optional', distributed: 'optional' };
+const limited = (driver, max_routers) => ({ driver, metainfo: JSON.stringify({ max_routers }) });
 
-let cloud, log, appliance, admin, tenant, flavor, outside;
-let subnets = 0;
-
-beforeAll(async () => {
-  const directory = scratchDirectory();
-  writeFileSync(join(directory, 'vrf.mjs'), examplesIn('router-drivers.md', 'js')[0]);
-  [log, appliance] = [testLog({ quiet: true }), await startAppliance()];
-  const module = examplesIn('router-drivers.md', 'ini').at(-1);
-  cloud = await startTestCloud({
-    directory,
-    log,
-    config: module + appliance.config({ ha: 'mandatory', retries: 0, timeout: 1 }),
+describe('with a custom provider beside the built-ins', () => {
+  let cloud, admin, red, custom;
+  beforeAll(async () => {
+    custom = scriptedDriver('custom', { ...EITHER, capacity: (metainfo) => JSON.parse(metainfo || '{}').most });
+    ({ cloud, admin, red } = await startRoutingCloud({ drivers: [custom] }));
   });
-  [admin, tenant] = [cloud.admin.network, (await cloud.admin.addUser('member', 'red')).network];
-  flavor = await addRouterFlavor(admin, { driver: 'box', metainfo: METAINFO });
-  outside = await cloud.admin.addNetwork({ cidr: '203.0.113.0/24', 'router:external': true });
-});
+  afterEach(() => cloud.expectClean());
 
-beforeEach(() => appliance.intercept());
-
-const make = async (noun, fields = {}, as = tenant) => (await ok(as.post(`/${noun}s`, { [noun]: fields })))[noun];
-const postRouter = (fields) => tenant.post('/routers', { router: { flavor_id: flavor, ...fields } });
-const addRouter = async (fields) => (await ok(postRouter(fields))).router;
-const gateway = () => ({ external_gateway_info: { network_id: outside } });
-const attach = (router, subnet) => tenant.put(`/routers/${router.id}/add_router_interface`, { subnet_id: subnet.id });
-const statusOf = async ({ id }) => (await ok(tenant.get(`/routers/${id}`))).router.status;
-
-async function addSubnet(cidr = `10.${++subnets}.0.0/24`) {
-  return make('subnet', { network_id: (await make('network')).id, cidr, ip_version: cidr.includes(':') ? 6 : 4 });
-}
-
-async function everything() {
-  const lists = ['routers?fields=id', 'ports?fields=id&fields=fixed_ips', 'floatingips?fields=id'];
-  return Promise.all(lists.map((list) => ok(admin.get(`/${list}`))));
-}
-
-describe('a webhook', () => {
-  it("is given a router's whole state, and hears of no other router", async () => {
-    const other = await make('router');
-    const [router, subnet] = [await addRouter({ name: 'edge', ...gateway() }), await addSubnet('10.0.0.0/24')];
-    await ok(attach(router, subnet));
-    const port = await make('port', { network_id: subnet.network_id });
-    const floating = await make('floatingip', { floating_network_id: outside, port_id: port.id });
-    const routes = [{ destination: '10.200.0.0/16', nexthop: '10.0.0.9' }];
-    await ok(tenant.put(`/routers/${router.id}`, { router: { routes } }));
-
-    expect(appliance.routers.get(router.id)).toMatchObject({
-      name: 'edge',
-      ha: true,
-      distributed: false,
-      flavor_id: flavor,
-      metainfo: METAINFO,
-      gateway: { enable_snat: true, network: { id: outside }, addresses: [{ gateway_ip: '203.0.113.1' }] },
-      interfaces: [{ addresses: [{ address: '10.0.0.1', cidr: '10.0.0.0/24' }] }],
-      floating_ips: [{ address: floating.floating_ip_address, fixed_address: port.fixed_ips[0].ip_address }],
-      routes,
-      hosts: [],
-    });
-    const revisions = appliance.requests.map((request) => request.router.revision);
-    expect(revisions).toEqual([...new Set(revisions)].sort((a, b) => a - b));
-    expect(appliance.requests.map(({ id }) => id)).not.toContain(other.id);
-    expect(await statusOf(router)).toBe('ACTIVE');
-  });
-
-  it('takes no more than max_routers, and no flag that it lacks', async () => {
-    const flavor_id = await addRouterFlavor(admin, { driver: 'webhook.box', metainfo: '{"max_routers": 1}' });
-    expect(await refusalOf(admin.post('/routers', { router: { flavor_id, distributed: true } }))).toBe(
-      '400 InvalidInput',
-    );
-    await addRouter({ flavor_id });
-    expect(await refusalOf(postRouter({ flavor_id }))).toBe('409 ServiceProfileFull');
-  });
-
-  const onPut = (answer) => () =>
-    appliance.intercept((request) => (request.method === 'PUT' ? answer(request) : undefined));
-  const FAILURE = '503 RouterBackendFailure';
+  const routerOf = async (flavor_id, flags) => admin.create('router', { flavor_id, ...flags });
 
   it.each([
-    [
-      'refuses',
-      onPut(() => ({ status: 422, body: { message: 'No licence left.' } })),
-      '409 RouterDriverVeto',
-      'No licence left.',
-    ],
-    ['fails', onPut(({ headers }) => ({ status: 500, body: headers.authorization })), FAILURE, 'undone'],
-    ['is slow', onPut((request) => appliance.routers.set(request.id, request.router) && silence()), FAILURE, 'undone'],
-    ['is down', () => appliance.stop(), FAILURE, 'undone'],
-  ])('that %s leaves no half-made router, port or address', async (mishap, begin, refusal, words) => {
-    const [bare, linked, near, far] = [
-      await addRouter(),
-      await addRouter(gateway()),
-      await addSubnet(),
-      await addSubnet(),
-    ];
-    const [plain, port] = [await addRouter(), await make('port', { network_id: near.network_id })];
-    await ok(attach(linked, near));
-    const shapes = () => [...appliance.routers.values()].map((router) => ({ ...router, revision: 0 }));
-    const [before, held] = [await everything(), shapes()];
+    [{}, 'single_node'],
+    [{ ha: true }, 'ha'],
+    [{ distributed: true }, 'dvr'],
+    [{ ha: true, distributed: true }, 'dvrha'],
+  ])(
+    'Neutron 2059051, WEAK: no flavor and %j goes to %s, and the custom driver hears nothing',
+    async (flags, provider) => {
+      const router = await admin.create('router', flags);
+      expect(router).toMatchObject({
+        ha: false,
+        distributed: false,
+        ...flags,
+        provider,
+        flavor_id: null,
+        status: 'ACTIVE',
+      });
+      await admin.update('router', router.id, { name: 'a' });
+      await ok(admin.delete(`/routers/${router.id}`));
+      expect(custom.callsFor(router)).toEqual([]);
+    },
+  );
 
-    begin();
-    const replies = await Promise.all([
-      postRouter(gateway()),
-      attach(plain, far),
-      tenant.put(`/routers/${bare.id}`, { router: gateway() }),
-      tenant.post('/floatingips', { floatingip: { floating_network_id: outside, port_id: port.id } }),
-    ]);
-    appliance.intercept();
-    if (mishap === 'is down') await appliance.start();
-
-    for (const reply of replies) {
-      expect(await refusalOf(reply)).toBe(refusal);
-      expect(reply.body.NeutronError.message).toContain(words);
-      expect(reply.body.NeutronError.message).not.toContain('127.0.0.1');
-    }
-    expect(await everything()).toEqual(before);
-    await expect.poll(shapes, { timeout: 20_000 }).toEqual(held);
-    for (const router of [bare, linked, plain]) {
-      await eventually('the router to recover', async () => (await statusOf(router)) === 'ACTIVE');
-    }
-    await cloud.expectClean();
-    expect(JSON.stringify(log.lines)).not.toContain(appliance.token);
+  it('WEAK: null for a flag or the flavor means that it was left out', async () => {
+    const nulls = { ha: null, distributed: null, flavor_id: null };
+    const { id } = await red.create('router', nulls);
+    expect(await admin.update('router', id, nulls)).toMatchObject({ provider: 'single_node', ha: false });
   });
 
-  it('that is down misses a change, which shows in the status until it has caught up', async () => {
-    const router = await addRouter();
-    appliance.stop();
-    await ok(tenant.put(`/routers/${router.id}`, { router: { name: 'renamed' } }));
-    expect(await statusOf(router)).toBe('ERROR');
-    expect(log.lines).toContainEqual(
-      expect.objectContaining({ id: router.id, fault: expect.stringContaining('Cannot reach') }),
-    );
-    await appliance.start();
-    await eventually('the router to recover', async () => (await statusOf(router)) === 'ACTIVE');
-    expect(appliance.routers.get(router.id).name).toBe('renamed');
+  it('WEAK: omitted flags follow the driver, so a tenant gets the HA that its flavor promises', async () => {
+    const { id } = await red.create('router', { flavor_id: await admin.flavor('dvrha') });
+    expect(await admin.show('router', id)).toMatchObject({ provider: 'dvrha', ha: true, distributed: true });
   });
 
-  it('keeps the flavor that a router is leaving in use, until the move is over', async () => {
-    const former = await addRouterFlavor(admin, { driver: 'single_node' });
-    const router = await addRouter({ flavor_id: former, admin_state_up: false });
-    let refusal;
-    appliance.intercept(async ({ id }) => {
-      if (id === router.id) refusal ??= await refusalOf(admin.delete(`/flavors/${former}`));
-    });
-    await ok(tenant.put(`/routers/${router.id}`, { router: { flavor_id: flavor } }));
-    expect(refusal).toBe('409 FlavorInUse');
-    await ok(admin.delete(`/flavors/${former}`));
+  it('Neutron 2057983: a driver with optional HA does not make every router HA', async () => {
+    const flavor = await admin.flavor('custom');
+    for (const [given, ha] of [
+      [false, false],
+      [undefined, false],
+      [true, true],
+    ]) {
+      expect(await routerOf(flavor, { ha: given })).toMatchObject({ provider: 'custom', ha });
+    }
+  });
+
+  it('names the provider and the flag that clash', async () => {
+    const { status, body } = await admin.postRouter({ flavor_id: await admin.flavor('dvr'), distributed: false });
+    expect([status, body.NeutronError.type]).toEqual([400, 'InvalidInput']);
+    expect(body.NeutronError.message).toMatch(/does not support distributed=false.*provider dvr/);
+  });
+
+  it('WEAK: a disabled flavor is refused, and its routers carry on', async () => {
+    const flavor_id = await admin.flavor('ha');
+    const router = await red.create('router', { flavor_id });
+    await admin.update('flavor', flavor_id, { enabled: false });
+    expect(await refusalOf(red.postRouter({ flavor_id }))).toBe('503 FlavorDisabled');
+    expect(await red.update('router', router.id, { flavor_id, name: 'a' })).toMatchObject({ provider: 'ha' });
+  });
+
+  it('WEAK: a flavor of another service type cannot exist', async () => {
+    expect(await refusalOf(admin.post('/flavors', { flavor: { service_type: 'VPN' } }))).toBe('400 InvalidServiceType');
+  });
+
+  it("WEAK: a profile's driver must be a provider's, with nothing around it", async () => {
+    const driver = 'neutron.services.l3_router.service_providers.ha.HaDriver';
+    expect(await routerOf(await admin.flavor(driver))).toMatchObject({ provider: 'ha' });
+    const longer = admin.post('/service_profiles', { service_profile: { driver: `${driver}X` } });
+    expect(await refusalOf(longer)).toBe('404 ServiceProfileDriverNotFound');
+  });
+
+  it.each([
+    ['no profile', [], '404 FlavorServiceProfileBindingNotFound'],
+    ['a disabled profile', [{ driver: 'ha', enabled: false }], '503 ServiceProfileDisabled'],
+    ['a profile without a driver', [{ metainfo: 'a' }], '404 ServiceProfileDriverNotFound'],
+    ['a full profile', [limited('ha', 0)], '409 ServiceProfileFull'],
+    ['metainfo on which the driver throws', [{ driver: 'custom', metainfo: 'a' }], '409 ServiceProfileFull'],
+  ])('refuses a flavor with %s', async (_, profiles, want) => {
+    expect(await refusalOf(red.postRouter({ flavor_id: await admin.flavor(...profiles) }))).toBe(want);
+  });
+
+  it('Neutron 1621281: a flavor in use cannot be deleted until its router is', async () => {
+    const flavor_id = await admin.flavor('ha');
+    const router = await red.create('router', { flavor_id });
+    expect(await refusalOf(admin.delete(`/flavors/${flavor_id}`))).toBe('409 FlavorInUse');
+    await ok(red.delete(`/routers/${router.id}`));
+    expect((await admin.delete(`/flavors/${flavor_id}`)).status).toBe(204);
+    expect(await refusalOf(red.postRouter({ flavor_id }))).toBe('404 FlavorNotFound');
+  });
+
+  it('Neutron 2004017: a reader lists every flavor, and writes none', async () => {
+    const id = await admin.flavor('ha');
+    const reader = routingClient(await cloud.admin.addUser('reader', 'red'));
+    expect(await reader.list('flavor')).toEqual(await admin.list('flavor'));
+    expect((await reader.put(`/flavors/${id}`, { flavor: { name: 'a' } })).status).toBe(403);
+  });
+
+  it('keeps a router with its driver and its metainfo when the profile is unbound and deleted', async () => {
+    const flavor = await admin.flavor({ driver: 'custom', metainfo: '{"rack": 4}' });
+    const router = await routerOf(flavor);
+    const [profile] = (await admin.show('flavor', flavor)).service_profiles;
+    await ok(admin.delete(`/flavors/${flavor}/service_profiles/${profile}`));
+    await ok(admin.delete(`/service_profiles/${profile}`));
+    await admin.update('router', router.id, { name: 'later' });
+    expect(custom.held.get(router.id)).toMatchObject({ name: 'later', metainfo: '{"rack": 4}' });
+  });
+
+  it('spreads routers over the profiles that are enabled, fit the flags and have room', async () => {
+    const flavor = await admin.flavor({ driver: 'dvr', enabled: false }, limited('ha', 1), 'single_node');
+    const routers = [await routerOf(flavor), await routerOf(flavor), await routerOf(flavor)];
+    expect(routers.map(({ provider }) => provider)).toEqual(['ha', 'single_node', 'single_node']);
+    expect(await refusalOf(admin.postRouter({ flavor_id: flavor, ha: true }))).toBe('409 ServiceProfileFull');
+    await ok(admin.delete(`/routers/${routers[0].id}`));
+    expect((await routerOf(flavor, { ha: false })).provider).toBe('single_node');
+    expect((await routerOf(flavor)).provider).toBe('ha');
+  });
+
+  it('overfills no profile under concurrent creates', async () => {
+    const flavor_id = await admin.flavor(limited('ha', 2), { driver: 'custom', metainfo: '{"most": 3}' });
+    const replies = await Promise.all(Array.from({ length: 8 }, () => red.postRouter({ flavor_id })));
+    const outcomes = replies.map(({ body }) => body.router?.provider ?? body.NeutronError.type).sort();
+    expect(outcomes).toEqual([...Array(3).fill('ServiceProfileFull'), ...Array(3).fill('custom'), 'ha', 'ha']);
   });
 });
 
-describe('the module of the docs', () => {
-  const fileOf = ({ id }) => readFileSync(join(cloud.directory, 'vrfs', `${id}.conf`), 'utf8');
+it('takes omitted flags from the configuration, prefers the default provider, and lets a built-in be displaced', async () => {
+  const drivers = [
+    scriptedDriver('dvr', { distributed: 'mandatory' }),
+    scriptedDriver('usual', { ha: 'optional' }, { isDefault: true }),
+  ];
+  const { admin, red } = await startRoutingCloud({ drivers, defaults: 'l3_ha = true' });
+  const routerOf = (fields) => admin.create('router', fields);
 
-  it('checks metainfo', async () => {
-    const { body } = await admin.post('/service_profiles', { service_profile: { driver: 'vrf', metainfo: '9-1' } });
-    expect(body.NeutronError.message).toContain('provider vrf refuses the metainfo: expected a range of VRF numbers');
-  });
-
-  it('keeps its records with each router, vetoes, applies and removes', async () => {
-    const flavor_id = await addRouterFlavor(admin, { driver: 'vrf.mjs', metainfo: '100-101' });
-    const [first, second] = [await addRouter({ flavor_id }), await addRouter({ flavor_id })];
-    await ok(attach(second, await addSubnet('10.100.0.0/24')));
-    expect([fileOf(first), fileOf(second)]).toEqual(['vrf 100\n', 'vrf 101\naddress 10.100.0.1\n']);
-
-    const [six, before] = [await addSubnet('fd00::/64'), await everything()];
-    const vetoes = [await postRouter({ flavor_id, ...gateway() }), await attach(first, six)];
-    expect(vetoes.map(({ status, body }) => `${status} ${body.NeutronError.message}`)).toEqual([
-      '409 Provider vrf refused the change: No VRF is free.',
-      '400 Provider vrf refused the change: These routers have no IPv6.',
-    ]);
-    expect(await everything()).toEqual(before);
-
-    await ok(tenant.delete(`/routers/${first.id}`));
-    expect(readdirSync(join(cloud.directory, 'vrfs'))).toEqual([`${second.id}.conf`]);
-    expect(fileOf(await addRouter({ flavor_id }))).toBe('vrf 100\n');
-  });
-});
-
-// It ends the shared cloud, so it comes last.
-it('removes a deleted router from an appliance that was down, even after a restart', async () => {
-  const [kept, deleted] = [await addRouter(), await addRouter()];
-  appliance.stop();
-  await ok(tenant.delete(`/routers/${deleted.id}`));
-  const restarted = await cloud.restart();
-  expect(appliance.routers.has(deleted.id)).toBe(true);
-  await appliance.start();
-  await eventually('the removal', () => !appliance.routers.has(deleted.id));
-  expect(appliance.routers.has(kept.id)).toBe(true);
-  await restarted.expectClean();
+  expect(await routerOf({})).toMatchObject({ provider: 'usual', ha: true });
+  expect(await routerOf({ ha: false })).toMatchObject({ provider: 'usual', ha: false });
+  expect(await routerOf({ distributed: true })).toMatchObject({ provider: 'dvrha', ha: true });
+  expect(await routerOf({ flavor_id: await admin.flavor('usual') })).toMatchObject({ ha: true });
+  expect(await routerOf({ flavor_id: await admin.flavor('single_node') })).toMatchObject({ ha: false });
+  expect((await red.postRouter({ ha: false })).status).toBe(403);
+  const displaced = await routerOf({ ha: false, distributed: true });
+  expect([...drivers[0].held.keys()]).toEqual([displaced.id]);
 });

@@ -12,7 +12,7 @@ import { serveApis, settingsOf } from '../../support/serve.ts';
 import { testStore } from '../../support/store.ts';
 
 /** A client that can also make and change a resource by its singular name, and expects that to succeed. */
-function withShortcuts(http) {
+export function withShortcuts(http) {
   const create = async (name, body = {}) => (await ok(http.post(`/${name}s`, { [name]: body })))[name];
   return {
     ...http,

@@ -144,7 +144,8 @@ export function floatingIpCollection(world: Routing): Collection<Row, typeof cre
       const { fixed_ip_address = port_id === row.port_id ? row.fixed_ip_address : null } = body;
       if (port_id === row.port_id && fixed_ip_address === row.fixed_ip_address) return;
       const association = await associationOf(tx, caller, row, { port_id, fixed_ip_address });
-      const addition = { kind: 'association', id: row.id } as const;
+      const former = { port_id: row.port_id, fixed_ip_address: row.fixed_ip_address, router_id: row.router_id };
+      const addition = { kind: 'association', id: row.id, former } as const;
       await reroute(tx, awaitLater, { from: row.router_id, to: association.router_id, addition }, () =>
         setAssociation(tx, row.id, association),
       );

@@ -8,6 +8,7 @@ import { devicesInheriting, type ChangeDemands } from '../db/demands.ts';
 import { networkChanged } from '../db/network-changes.ts';
 import { checkNetworkChange, deleteNetwork, reserveSegment } from '../db/networks.ts';
 import { defaultPolicyOf } from '../db/qos.ts';
+import { touchRoutersOn } from '../db/routers.ts';
 import { selectByIds } from '../db/standard.ts';
 import { tables, type NetworkAccess, type NetworkRow } from '../db/tables.ts';
 import { invalidInput } from '../model/errors.ts';
@@ -120,6 +121,7 @@ export const networkCollection = (
     const wanted = mtuOf(body);
     const mtu = wanted === undefined ? row.mtu : chooseMtu(row.network_type, settings.global_physnet_mtu, wanted);
     await checkNetworkChange(tx, row, { shared: body.shared, external: body['router:external'], mtu });
+    if (mtu !== row.mtu) await touchRoutersOn(tx, row.id);
     const qos_policy_id = await choosePolicy(tx, caller, body.qos_policy_id, row.qos_policy_id);
     const affected = qos_policy_id === row.qos_policy_id ? [] : await devicesInheriting(tx, row.id);
     await changeDemands(tx, affected, () =>

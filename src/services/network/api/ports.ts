@@ -5,7 +5,7 @@ import { badRequest, conflict } from '../../../base/errors.ts';
 import { closed, invalidParameter, nullable } from '../../../http/index.ts';
 import { flag, type ReadTx } from '../../../store/index.ts';
 import { enforceUse, maySee, targetOn } from '../access.ts';
-import { findPortNetwork, fixedIpsOf, type PortNetwork } from '../db/addresses.ts';
+import { findPortNetwork, fixedIpsOf, hasAddresses, type PortNetwork } from '../db/addresses.ts';
 import type { ChangeDemands } from '../db/demands.ts';
 import {
   UNBOUND,
@@ -205,7 +205,8 @@ export const portCollection = (
     if (row.host !== '' && binding.host !== '' && (changed.mac_address || changed['binding:vnic_type'])) {
       throw conflict(`Port ${row.id} is bound to a host, so its MAC and vnic type cannot change.`, 'PortBound');
     }
-    if (changed.mac_address || body.fixed_ips) {
+    const staysHeld = row.role !== null && body.fixed_ips && (await hasAddresses(tx, row.id, body.fixed_ips));
+    if (changed.mac_address || (body.fixed_ips && !staysHeld)) {
       refuseWhileHeld(row);
       await readdress(tx, await networkOf(tx, row.network_id), row, mac, body.fixed_ips);
     }

@@ -95,6 +95,7 @@ export function routerActionRoutes(world: Routing): Route[] {
   const routeAction = (name: string, combine: (present: readonly ExtraRoute[], given: ExtraRoute[]) => ExtraRoute[]) =>
     action(name, routesBody, async ({ tx, row, before, body }) => {
       const routes = combine(before.routes, (body.router.routes ?? []).map(canonicalRoute));
+      if (routes.length > before.routes.length) requireProvider(world, row);
       await setRoutes(world, tx, row, routes);
       return { reply: { router: { id: row.id, name: row.name, routes } } };
     });
@@ -108,14 +109,17 @@ export function routerActionRoutes(world: Routing): Route[] {
     action('remove_router_interface', interfaceBody, async ({ tx, row, before, body }) => {
       if ((body.port_id ?? body.subnet_id) === undefined) throw badRouterRequest('give subnet_id or port_id');
       const port = findInterface(before, body);
-      await detachInterface(tx, before, port);
-      return { reply: interfaceView(row, port) };
+      const only = body.port_id === undefined ? body.subnet_id : undefined;
+      await detachInterface(tx, before, port, only);
+      const addresses = port.addresses.filter(({ subnet_id }) => only === undefined || subnet_id === only);
+      return { reply: interfaceView(row, { ...port, addresses }) };
     }),
     routeAction('add_extraroutes', (present, given) => [
       ...new Map([...present, ...given].map((each) => [routeKey(each), each])).values(),
     ]),
-    routeAction('remove_extraroutes', (present, given) =>
-      present.filter((each) => !given.map(routeKey).includes(routeKey(each))),
-    ),
+    routeAction('remove_extraroutes', (present, given) => {
+      const unwanted = new Set(given.map(routeKey));
+      return present.filter((each) => !unwanted.has(routeKey(each)));
+    }),
   ];
 }

@@ -2,7 +2,15 @@ import { chunks } from '../../../base/collections.ts';
 import { badRequest, conflict } from '../../../base/errors.ts';
 import { clip } from '../../../base/text.ts';
 import type { Flag, ReadTx, WriteTx } from '../../../store/index.ts';
-import { contains, formatAddress, hostRange, parseAddress, parseCidr, type Address } from '../model/address.ts';
+import {
+  canonicalAddress,
+  contains,
+  formatAddress,
+  hostRange,
+  parseAddress,
+  parseCidr,
+  type Address,
+} from '../model/address.ts';
 import { invalidInput, missing } from '../model/errors.ts';
 import { eui64 } from '../model/mac.ts';
 import { isAutoAddressed, rangeOf, type Pool } from '../model/subnet.ts';
@@ -129,6 +137,22 @@ export async function assignDefaultAddresses(tx: WriteTx, network: PortNetwork, 
     if (pooled.length > 0) await claimAny(tx, port, pooled, `network ${network.id}`);
   }
   await claimAutomatic(tx, network, port);
+}
+
+/** Whether these wishes ask for just the addresses that the port has. */
+export async function hasAddresses(tx: ReadTx, portId: string, wishes: readonly FixedIpWish[]): Promise<boolean> {
+  const addresses = tables(tx).selectFrom('network_addresses').selectAll();
+  const unmatched = new Set(await addresses.where('port_id', '=', portId).execute());
+  const namedFirst = wishes.toSorted((a, b) => Number(a.ip_address === undefined) - Number(b.ip_address === undefined));
+  for (const { subnet_id, ip_address } of namedFirst) {
+    const address = ip_address === undefined ? undefined : canonicalAddress(ip_address);
+    const match = [...unmatched].find(
+      (row) => (subnet_id ?? row.subnet_id) === row.subnet_id && (address ?? row.address) === row.address,
+    );
+    if (!match) return false;
+    unmatched.delete(match);
+  }
+  return unmatched.size === 0;
 }
 
 /** Returns what the port held. */

@@ -47,19 +47,32 @@ export async function checkFloatingIpsStay(tx: ReadTx, portId: string): Promise<
   throw conflict(`Port ${portId} must keep ${address ?? ''} while floating IP ${id} leads to it.`, 'FipAssociated');
 }
 
-/** The router that joins a subnet to an external network. That which is the subnet's gateway comes first. */
-export async function routerBetween(tx: ReadTx, subnetId: string, networkId: string): Promise<string | undefined> {
+/**
+ * The router that joins a subnet to an external network for a project: the subnet's gateway, or else one of the project's
+ * own or of the subnet's owner. Anyone may put a router on a shared subnet, and must not get its neighbours' traffic.
+ */
+export async function routerBetween(
+  tx: ReadTx,
+  subnetId: string,
+  networkId: string,
+  projectId: string,
+): Promise<string | undefined> {
   const rows = await tables(tx)
     .selectFrom('network_addresses as a')
     .innerJoin('network_subnets as s', 's.id', 'a.subnet_id')
     .innerJoin('network_ports as inside', 'inside.id', 'a.port_id')
     .innerJoin('network_ports as outside', 'outside.device_id', 'inside.device_id')
-    .select(['inside.device_id', 'a.address', 's.gateway_ip'])
+    .innerJoin('network_routers as r', 'r.id', 'inside.device_id')
+    .select(['r.id', 'r.project_id', 'a.address', 's.gateway_ip', 's.project_id as subnet_owner'])
     .where('a.subnet_id', '=', subnetId)
     .where('inside.role', '=', 'router-interface')
     .where('outside.role', '=', 'router-gateway')
     .where('outside.network_id', '=', networkId)
-    .orderBy('inside.device_id')
+    .orderBy('r.id')
     .execute();
-  return (rows.find(({ address, gateway_ip }) => address === gateway_ip) ?? rows[0])?.device_id;
+  const router =
+    rows.find((row) => row.address === row.gateway_ip) ??
+    rows.find((row) => row.project_id === projectId) ??
+    rows.find((row) => row.project_id === row.subnet_owner);
+  return router?.id;
 }

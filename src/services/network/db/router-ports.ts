@@ -2,7 +2,7 @@
 import type { ReadTx, WriteTx } from '../../../store/index.ts';
 import type { FixedIpWish, PortNetwork } from './addresses.ts';
 import { mark } from './marks.ts';
-import { UNBOUND, createPort, deletePort, dropInactive, setActiveBinding } from './ports.ts';
+import { UNBOUND, createPort, deletePort, dropInactive, readdress, setActiveBinding } from './ports.ts';
 import type { RouterLink } from './router-tables.ts';
 import { newStandardRow, revised } from './standard.ts';
 import { tables, type PortRow } from './tables.ts';
@@ -55,6 +55,17 @@ export async function createOwnPort(tx: WriteTx, network: PortNetwork, port: Own
     await tables(tx).updateTable('network_ports').set({ status: 'ACTIVE' }).where('id', '=', standard.id).execute();
   }
   return standard.id;
+}
+
+export async function readdressOwnPort(
+  tx: WriteTx,
+  network: PortNetwork,
+  id: string,
+  fixedIps: readonly FixedIpWish[],
+): Promise<void> {
+  const port = await tables(tx).selectFrom('network_ports').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
+  await readdress(tx, network, port, port.mac_address, fixedIps);
+  await change(tx, id, {});
 }
 
 /** Takes over a port that a user made. */

@@ -37,6 +37,18 @@ export async function touchRouter(tx: WriteTx, id: string): Promise<boolean> {
   return row !== undefined && mark(tx, 'router', id, row.lane);
 }
 
+/** Call when a network or a subnet changes in what the state of a router shows of it. */
+export async function touchRoutersOn(tx: WriteTx, networkId: string): Promise<void> {
+  const ports = await tables(tx)
+    .selectFrom('network_ports')
+    .select('device_id')
+    .distinct()
+    .where('network_id', '=', networkId)
+    .where('role', 'in', ['router-interface', 'router-gateway'])
+    .execute();
+  for (const { device_id } of ports) await touchRouter(tx, device_id);
+}
+
 export function linkOf(row: RouterLink): RouterLink {
   const { flavor_id, ha, distributed, provider, profile_id, metainfo, lane, uses_gateways } = row;
   return { flavor_id, ha, distributed, provider, profile_id, metainfo, lane, uses_gateways };

@@ -8,6 +8,7 @@ import { autoAddress, insertAddresses, poolsOf } from './addresses.ts';
 import { replaceFreeRanges } from './free-ranges.ts';
 import { networkChanged } from './network-changes.ts';
 import { mtuTooSmall } from './networks.ts';
+import { touchRoutersOn } from './routers.ts';
 import { removeResource, revise, revised } from './standard.ts';
 import { tables, type NetworkRow, type StandardRow, type SubnetRow } from './tables.ts';
 
@@ -67,6 +68,7 @@ async function addressExistingPorts(tx: WriteTx, subnet: SubnetRow): Promise<voi
     ports.map((port) => ({ subnet_id: subnet.id, address: autoAddress(subnet, port.mac_address), port_id: port.id })),
   );
   await revisePortsIn(tx, subnet.id);
+  await touchRoutersOn(tx, subnet.network_id);
 }
 
 export async function createSubnet(
@@ -120,6 +122,7 @@ export async function updateSubnet(tx: WriteTx, subnet: SubnetRow, plan: SubnetP
   }
   await tables(tx).updateTable('network_subnets').set(columns).where('id', '=', subnet.id).execute();
   await networkChanged(tx, subnet.network_id);
+  if (plan.gateway_ip !== subnet.gateway_ip) await touchRoutersOn(tx, subnet.network_id);
   if (columns.allocation_pools === subnet.allocation_pools) return;
   await replaceFreeRanges(tx, subnet.id, await unusedRanges(tx, { ...subnet, ...columns }));
 }
@@ -128,6 +131,7 @@ export async function deleteSubnet(tx: WriteTx, subnet: SubnetRow): Promise<void
   const { id } = subnet;
   if (isAutoAddressed(subnet) && (await interfacesIn(tx, id)).length === 0) {
     await revisePortsIn(tx, id);
+    await touchRoutersOn(tx, subnet.network_id);
     await tables(tx).deleteFrom('network_addresses').where('subnet_id', '=', id).execute();
   } else if (await addressesIn(tx, id).select('address').limit(1).executeTakeFirst()) {
     throw conflict(`Subnet ${id} cannot be deleted: one or more ports have an IP allocation from it.`, 'SubnetInUse');

@@ -101,6 +101,19 @@ interface Hurdle extends Pick<Refusal, 'status'> {
 const unless = (passes: boolean, code: string, reason: string): Rejection | undefined =>
   passes ? undefined : { code, reason, source: 'operator' };
 
+function checkRoom({ provider, profile }: Offer): Rejection | undefined {
+  try {
+    return unless(
+      profile.routers < (provider?.driver.capacity?.(profile.metainfo) ?? Infinity),
+      'profile-full',
+      'are full',
+    );
+  } catch {
+    // The provider may have had another driver when the profile was written.
+    return unless(false, 'metainfo-unreadable', 'have metainfo that the driver cannot read');
+  }
+}
+
 const hurdles = (given: Partial<Flags>): Hurdle[] => [
   {
     status: 503,
@@ -123,8 +136,7 @@ const hurdles = (given: Partial<Flags>): Hurdle[] => [
   {
     status: 409,
     type: 'ServiceProfileFull',
-    check: ({ provider, profile }) =>
-      unless(profile.routers < (provider?.driver.capacity?.(profile.metainfo) ?? Infinity), 'profile-full', 'are full'),
+    check: checkRoom,
   },
 ];
 

@@ -34,7 +34,7 @@ export async function associationWith(
   if (port.project_id !== project_id) throw badFloatingIpRequest(`port ${port.id} belongs to another project`);
   if (port.role !== null) throw badFloatingIpRequest(`port ${port.id} belongs to ${port.device_id}`);
   const { address, subnet_id } = await fixedAddressOf(tx, port, wanted);
-  const routerId = await routerBetween(tx, subnet_id, networkId);
+  const routerId = await routerBetween(tx, subnet_id, networkId, project_id);
   if (routerId === undefined) {
     const message = `External network ${networkId} is not reachable from subnet ${subnet_id}: no router joins them.`;
     throw notFound(message, 'ExternalGatewayForFloatingIPNotFound');

@@ -43,7 +43,11 @@ export async function chooseLink(
   given: Partial<Flags>,
   present?: RouterLink,
 ): Promise<ChosenLink> {
-  const defaults = { ha: settings.l3_ha, distributed: settings.router_distributed };
+  // A router that moves to a flavor keeps each flag that its new driver does not mind.
+  const defaults =
+    present && flavorId !== null
+      ? { ha: present.ha === 1, distributed: present.distributed === 1 }
+      : { ha: settings.l3_ha, distributed: settings.router_distributed };
   const { provider, profile, ha, distributed, explanation } =
     flavorId === null
       ? chooseByFlags(providers, given, defaults)

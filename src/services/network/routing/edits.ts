@@ -42,14 +42,14 @@ export async function concludeEdit(
   const row = await getRouter(tx, id);
   const provider = providerOf(world, row);
   if (provider && places !== undefined) await placeRouter(world, tx, provider, await routerState(tx, row), places);
+  const isNew = before === undefined && row.former_link === null;
+  const isHeard = isNew ? await mark(tx, 'router', id, row.lane) : await touchRouter(tx, id);
   if (provider?.driver.precommit) {
-    await precommit(tx, provider, id, { before, after: await routerState(tx, row) }).catch((err: unknown) => {
+    await precommit(tx, provider, id, { before, after: await stateOf(tx, id) }).catch((err: unknown) => {
       if (!isUndo || isRefusal(err, 503)) throw err;
       world.log.warn({ err, router: id }, 'a driver cannot veto an undo');
     });
   }
-  const isNew = before === undefined && row.former_link === null;
-  const isHeard = isNew ? await mark(tx, 'router', id, row.lane) : await touchRouter(tx, id);
   return isHeard ? { routerId: id, lane: row.lane, at: tx.now } : undefined;
 }
 

@@ -1,16 +1,17 @@
 // The records of a router's move from one driver to another. The saga in sagas/move-router.ts orders them.
+import { isDeepStrictEqual } from 'node:util';
 import { badRequest, isRefusal } from '../../../base/errors.ts';
 import { flag, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import type { Change } from '../backends/outcomes.ts';
 import { agentsOfRouter, gatewayHosts, setRouterHosts } from '../db/agents.ts';
-import { mark } from '../db/marks.ts';
+import { DATA_PLANE, mark } from '../db/marks.ts';
 import { relabelInterfaces } from '../db/router-ports.ts';
 import type { RouterLink, RouterRow } from '../db/router-tables.ts';
 import { dropRecords, findRouter, formerLinkOf, linkOf, recordsOf, setRouter, touchRouter } from '../db/routers.ts';
 import { clashOf, flagClash, type Flags } from '../model/driver-choice.ts';
 import type { RouterState } from '../model/router.ts';
 import { chooseLink, precommit, providerOf, type ChosenLink } from './drivers.ts';
-import { concludeEdit } from './edits.ts';
+import { concludeEdit, stateOf } from './edits.ts';
 import { recordDecision } from './gateways.ts';
 import type { RoutingWorld } from './world.ts';
 
@@ -55,6 +56,8 @@ export interface Move {
   /** Absent when the new backend is the simulated one. */
   readonly change?: Change | undefined;
   readonly formerLane: string;
+  /** The request that moves a router may also be the one that takes it down. */
+  readonly wasUp: boolean;
   readonly agentIds: readonly string[];
   readonly records: RouterState['records'];
 }
@@ -62,6 +65,16 @@ export interface Move {
 async function setLink(tx: WriteTx, id: string, link: RouterLink, former: RouterLink | null): Promise<void> {
   await setRouter(tx, id, { ...link, former_link: former && JSON.stringify(former), active_agent_id: null });
   await relabelInterfaces(tx, id, link);
+}
+
+/** An undo could not bring back a gateway, whose address may be another's by then. */
+async function refuseRewiring(tx: WriteTx, before: RouterState): Promise<void> {
+  const { gateway, routes } = await stateOf(tx, before.id);
+  if (isDeepStrictEqual([gateway, routes], [before.gateway, before.routes])) return;
+  throw badRequest(
+    `Router ${before.id} cannot change its gateway or its routes in the request that moves it. Send two requests.`,
+    'BadRequest',
+  );
 }
 
 /** Hands the router's record to the new driver. Either driver may veto. The old backend keeps what it has. */
@@ -73,6 +86,7 @@ export async function beginMove(
   { link, explanation }: ChosenLink,
 ): Promise<Move> {
   const { id } = row;
+  if (link.lane !== DATA_PLANE || row.lane !== DATA_PLANE) await refuseRewiring(tx, before);
   const agentIds = await agentsOfRouter(tx, id);
   const stays = link.provider === row.provider;
   const former = providerOf(world, row);
@@ -81,7 +95,14 @@ export async function beginMove(
   await setRouterHosts(tx, id, []);
   if (explanation) await recordDecision(world, tx, row, 'move', explanation);
   const change = await concludeEdit(world, tx, id, stays ? before : undefined, { places: 'move' });
-  return { routerId: id, change, formerLane: row.lane, agentIds, records: before.records };
+  return {
+    routerId: id,
+    change,
+    formerLane: row.lane,
+    wasUp: before.admin_state_up,
+    agentIds,
+    records: before.records,
+  };
 }
 
 /** Safe to repeat, as is the next. */
@@ -93,11 +114,13 @@ export async function completeMove(tx: WriteTx, { routerId, formerLane }: Move):
   if (formerLane !== row.lane) await mark(tx, 'router', routerId, formerLane);
 }
 
-export async function undoMove(world: RoutingWorld, tx: WriteTx, { routerId, agentIds, records }: Move): Promise<void> {
+export async function undoMove(world: RoutingWorld, tx: WriteTx, move: Move): Promise<void> {
+  const { routerId, wasUp, agentIds, records } = move;
   const row = await findRouter(tx, routerId);
   const former = row && formerLinkOf(row);
   if (!former) return;
   await setLink(tx, routerId, former, null);
+  await setRouter(tx, routerId, { admin_state_up: flag(wasUp) });
   const gateways = new Set((await gatewayHosts(tx)).map(({ agentId }) => agentId));
   await setRouterHosts(
     tx,

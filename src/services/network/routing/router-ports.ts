@@ -5,14 +5,13 @@ import { clip } from '../../../base/text.ts';
 import { flag, type WriteTx } from '../../../store/index.ts';
 import { findPortNetwork, type FixedIpWish, type PortNetwork } from '../db/addresses.ts';
 import { floatingIpsOn } from '../db/floating-ips.ts';
-import { deletePort, readdress } from '../db/ports.ts';
-import { adoptPort, createOwnPort, interfaceOwner, narrowedTo, portsHeldBy } from '../db/router-ports.ts';
+import { deletePort } from '../db/ports.ts';
+import { adoptPort, createOwnPort, interfaceOwner, narrowedTo, readdressOwnPort } from '../db/router-ports.ts';
 import type { RouterRow } from '../db/router-tables.ts';
 import { setRouter } from '../db/routers.ts';
-import { revise } from '../db/standard.ts';
 import type { PortRow, SubnetRow } from '../db/tables.ts';
 import { checkNewPort, routeKey, strandedBy } from '../model/router-checks.ts';
-import type { RouterPort, RouterState } from '../model/router.ts';
+import type { RouterFloatingIp, RouterPort, RouterState } from '../model/router.ts';
 import { stateOf } from './edits.ts';
 import type { RouterSettings } from './options.ts';
 
@@ -86,16 +85,37 @@ export function findInterface({ id, interfaces }: RouterState, { port_id, subnet
     : notFound(`Router ${id} has no interface with id ${clip(port_id)}.`, 'RouterInterfaceNotFound');
 }
 
-export async function detachInterface(tx: WriteTx, router: RouterState, port: RouterPort): Promise<void> {
+/** The address is one of the router's own subnet. The floating IP itself may be another project's. */
+const floatingIpTo = ({ fixed_address }: RouterFloatingIp): string => `the floating IP that leads to ${fixed_address}`;
+
+/** With `subnetId`, a port that is on other subnets too stays on those. */
+export async function detachInterface(
+  tx: WriteTx,
+  router: RouterState,
+  port: RouterPort,
+  subnetId?: string,
+): Promise<void> {
+  const addresses = port.addresses.filter(({ subnet_id }) => subnetId !== undefined && subnet_id !== subnetId);
   const { routes, floatingIps } = strandedBy({
     ...router,
-    interfaces: router.interfaces.filter((each) => each !== port),
+    interfaces: router.interfaces.map((each) => (each === port ? { ...port, addresses } : each)),
   });
   const subject = `The interface ${port.id} of router ${router.id} is needed by`;
-  if (floatingIps[0])
-    throw conflict(`${subject} floating IP ${floatingIps[0].id}.`, 'RouterInterfaceInUseByFloatingIP');
+  if (floatingIps[0]) throw conflict(`${subject} ${floatingIpTo(floatingIps[0])}.`, 'RouterInterfaceInUseByFloatingIP');
   if (routes[0]) throw conflict(`${subject} the route to ${routeKey(routes[0])}.`, 'RouterInterfaceInUseByRoute');
-  await deletePort(tx, port.id);
+  if (addresses.length === 0) return deletePort(tx, port.id);
+  const network = narrowedTo((await findPortNetwork(tx, port.network.id)) as PortNetwork, ({ id }) => id !== subnetId);
+  await readdressOwnPort(tx, network, port.id, fixedIpsOfPort({ addresses }));
+}
+
+const fixedIpsOfPort = ({ addresses }: Pick<RouterPort, 'addresses'>) =>
+  addresses.map(({ subnet_id, address }) => ({ subnet_id, ip_address: address }));
+
+async function checkGateway(tx: WriteTx, routerId: string, portId: string): Promise<void> {
+  const router = await stateOf(tx, routerId);
+  checkNewPort(router, portId);
+  const clash = router.gateway?.addresses.find(({ address, gateway_ip }) => address === gateway_ip);
+  if (clash) throw badRouterRequest(`the external IP ${clash.address} is that of its subnet's own gateway`);
 }
 
 export interface GatewayWish {
@@ -114,7 +134,7 @@ export async function setGateway(
   const stays = gateway !== null && gateway.network.id === wish?.network.id;
   if (gateway && !stays) {
     if (floating_ips[0]) {
-      const message = `The gateway of router ${id} is needed by floating IP ${floating_ips[0].id}.`;
+      const message = `The gateway of router ${id} is needed by ${floatingIpTo(floating_ips[0])}.`;
       throw conflict(message, 'RouterExternalGatewayInUseByFloatingIp');
     }
     await deletePort(tx, gateway.id);
@@ -124,12 +144,9 @@ export async function setGateway(
   if (network.external === 0) throw badRouterRequest(`network ${network.id} is not an external network`);
   await setRouter(tx, id, { enable_snat: flag(enableSnat) });
   if (stays) {
-    const present = gateway.addresses.map(({ subnet_id, address }) => ({ subnet_id, ip_address: address }));
-    const port = (await portsHeldBy(tx, id)).find(({ role }) => role === 'router-gateway');
-    if (!port || !fixedIps || isDeepStrictEqual(fixedIps, present)) return undefined;
-    await readdress(tx, network, port, port.mac_address, fixedIps);
-    await revise(tx, 'network_ports', port.id);
-    checkNewPort(await stateOf(tx, id), port.id);
+    if (!fixedIps || isDeepStrictEqual(fixedIps, fixedIpsOfPort(gateway))) return undefined;
+    await readdressOwnPort(tx, network, gateway.id, fixedIps);
+    await checkGateway(tx, id, gateway.id);
     return undefined;
   }
   // It is the network's, so that the router's owner can neither see nor change it.
@@ -141,6 +158,6 @@ export async function setGateway(
     baseMac: settings.base_mac,
     fixedIps,
   });
-  checkNewPort(await stateOf(tx, id), portId);
+  await checkGateway(tx, id, portId);
   return portId;
 }
