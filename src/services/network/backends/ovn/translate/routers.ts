@@ -70,6 +70,14 @@ function interfaceRows(router: RouterFacts, port: RouterPort, hasGateway: boolea
   });
 }
 
+/** OVN does not fragment, and without `gateway_mtu` it drops a packet that is too large and tells nobody. */
+function gatewayRows(router: RouterState, gateway: Gateway): WantedRow[] {
+  const mtus = [gateway, ...router.interfaces].map(({ network }) => network.mtu);
+  const least = Math.min(...mtus);
+  const differ = mtus.some((mtu) => mtu > least);
+  return portRows(router, gateway, { options: pairs({ gateway_mtu: differ ? String(least) : undefined }) });
+}
+
 function chassisRows(router: RouterState, gateway: Gateway): WantedRow[] {
   const leg = legOf(router, gateway);
   return router.hosts.flatMap(({ chassis, priority }): WantedRow[] => {
@@ -143,9 +151,7 @@ export function routerRows(router: RouterFacts): WantedRow[] {
   return [
     { ...routerOf(router), label: router.name, cells, heldBy: [] },
     ...interfaces.flatMap((port) => interfaceRows(router, port, gateway !== undefined)),
-    ...(gateway
-      ? [...portRows(router, gateway, {}), ...chassisRows(router, gateway), ...natRows(router, gateway)]
-      : []),
+    ...(gateway ? [...gatewayRows(router, gateway), ...chassisRows(router, gateway), ...natRows(router, gateway)] : []),
     ...routes.map((route) => routeRow(router, route)),
   ];
 }
