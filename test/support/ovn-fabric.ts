@@ -67,7 +67,8 @@ export async function startOvnFabric({ central: given } = {}) {
 
   /** `name` is the host name. The chassis' own id differs from it, as on a real host. */
   async function addChassis(name, { gateway = false, zones = [] } = {}) {
-    const tunnelAddress = `192.0.2.${++serials.chassis}`;
+    const serial = ++serials.chassis;
+    const tunnelAddress = `192.0.2.${serial}`;
     const chassisId = crypto.randomUUID();
     const ovs = await startOvs();
     const cables = [await cableTo('underlay', ovs, 'underlay'), await cableTo('provider', ovs, 'provider')];
@@ -80,6 +81,8 @@ export async function startOvnFabric({ central: given } = {}) {
       'ovn-encap-ip': tunnelAddress,
       'ovn-bridge-datapath-type': 'netdev',
       'ovn-bridge-mappings': `${PROVIDER.physnet}:br-ex`,
+      // Without it, a router's MAC would show on a VLAN from every chassis in turn.
+      'ovn-chassis-mac-mappings': `${PROVIDER.physnet}:02:00:00:00:01:${String(serial).padStart(2, '0')}`,
       'ovn-cms-options': cmsOptions.filter(Boolean).join(','),
     };
     const externalIds = Object.entries(settings).map(([key, value]) => `external_ids:${key}="${value}"`);

@@ -8,6 +8,7 @@ import { afterwards } from '../../support/scope.ts';
 import { SERVICE, addTenant, neutronOf } from './tenants.ts';
 
 const KINDS = ['single_node', 'ha', 'dvr', 'dvrha'];
+const PATIENTLY = { timeout: 30_000 };
 
 let fabric, outside, gateways, left, right, cloud, operator;
 const flavors = {};
@@ -84,7 +85,7 @@ async function expectSnat({ hidden, gatewayIp }) {
 
 async function expectFloatingIp({ exposed, floatingIp }) {
   expect(await connect(outside, floatingIp)).toBe(PROVIDER.outside);
-  await expect.poll(() => exposed.seenBy(PROVIDER.outside, SERVICE), { timeout: 30_000 }).toBe(floatingIp);
+  await expect.poll(() => exposed.seenBy(PROVIDER.outside, SERVICE), PATIENTLY).toBe(floatingIp);
 }
 
 const expectTraffic = (tenant) => Promise.all([expectSnat(tenant), expectFloatingIp(tenant)]);
@@ -217,6 +218,44 @@ describe('a router', () => {
     expect(await connect(tenant.hidden, '198.51.100.7')).toBe(tenant.hidden.ip);
   });
 
+  it.each(['ha', 'dvr'])('of kind %s tells the outside when a packet is too large for its tunnels', async (kind) => {
+    const ping = (size) => outside.shell(`ping -c1 -W1 -M do -s ${size - 28} ${tenants[kind].floatingIp} 2>&1 || true`);
+    await expect.poll(() => ping(1500), PATIENTLY).toMatch(/mtu ?= ?1442/);
+    await expect.poll(() => ping(1442), PATIENTLY).toContain('1 received');
+  });
+
+  it.each(['ha', 'dvr'])('of kind %s moves a floating IP to a guest on another host', async (kind) => {
+    const tenant = tenants[kind];
+    const [first, second] = await Promise.all([left, right].map((chassis) => tenant.addGuest(chassis)));
+    await second.serve(SERVICE + 1);
+    const floating = await tenant.addFloatingIp(first);
+    await connect(outside, floating.floating_ip_address);
+
+    await tenant.update('floatingip', floating, { port_id: second.port.id });
+    expect(await connect(outside, floating.floating_ip_address, SERVICE + 1)).toBe(PROVIDER.outside);
+  });
+
+  it('advertises IPv6 subnets, and routes between them', async () => {
+    const tenant = tenants.dvrha;
+    const group = await tenant.create('security_group', { name: 'ping6' });
+    await tenant.allow(group, { ethertype: 'IPv6', protocol: 'ipv6-icmp' });
+    const slaac = { ip_version: 6, ipv6_address_mode: 'slaac', ipv6_ra_mode: 'slaac' };
+    const [near, far] = await Promise.all(
+      [left, right].map(async (chassis, at) => {
+        const { network } = await tenant.addNetwork({}, { cidr: `10.6.${at}.0/24` });
+        await tenant.attach(
+          await tenant.create('subnet', { network_id: network.id, cidr: `fd00:${at}::/64`, ...slaac }),
+        );
+        const guest = await tenant.addGuest(chassis, { network_id: network.id, security_groups: [group.id] });
+        // It came up before it was plugged in, so it must ask for a router again.
+        await guest.shell('ip link set dev eth0 down; ip link set dev eth0 up');
+        return guest;
+      }),
+    );
+    const { ip_address: address } = far.port.fixed_ips.find(({ ip_address }) => ip_address.includes(':'));
+    await expect.poll(() => near.reaches(address), PATIENTLY).toBe(true);
+  });
+
   it('passes nothing while it is down, and resumes on the same addresses with another flavor', async () => {
     const tenant = tenants.single_node;
     const { router, hidden, exposed, floatingIp } = tenant;
@@ -248,21 +287,55 @@ describe('a router', () => {
   });
 });
 
+const onVlan = (vlan) => ({
+  'provider:network_type': 'vlan',
+  'provider:physical_network': PROVIDER.physnet,
+  'provider:segmentation_id': vlan,
+});
+
 it('puts a guest of a VLAN provider network on that VLAN alone', async () => {
   const rack = await startOvs();
   await fabric.cableToProvider(rack, 'trunk');
   await rack.vsctl('add-port br0 trunk');
   await rack.addressOn(70, '198.18.0.1/25');
   await rack.addressOn(71, '198.18.0.129/25');
-  const segment = { 'provider:network_type': 'vlan', 'provider:physical_network': PROVIDER.physnet };
-  const { network } = await operator.addNetwork(
-    { shared: true, ...segment, 'provider:segmentation_id': 70 },
-    { cidr: '198.18.0.0/24' },
-  );
+  const { network } = await operator.addNetwork({ shared: true, ...onVlan(70) }, { cidr: '198.18.0.0/24' });
   const guest = await tenants.ha.addGuest(left, { network_id: network.id });
   expect(guest.lease.mtu).toBe('1500');
   await eventually('an answer on VLAN 70', () => guest.reaches('198.18.0.1'));
   expect(await guest.reaches('198.18.0.129')).toBe(false);
+});
+
+it.each([
+  { kind: 'ha', vlan: 80 },
+  { kind: 'dvr', vlan: 81 },
+])('routes a VLAN to a tunnelled network and to the outside, with kind $kind', async ({ kind, vlan }) => {
+  const tenant = tenants[kind];
+  const owner = { project_id: tenant.router.project_id };
+  const { network, subnet } = await operator.addNetwork(
+    { ...owner, ...onVlan(vlan) },
+    { ...owner, cidr: '10.5.0.0/24' },
+  );
+  await tenant.attach(subnet);
+  const guest = await tenant.addGuest(left, { network_id: network.id });
+  expect(await connect(guest, PROVIDER.outside)).toBe(tenant.gatewayIp);
+  expect(await connect(guest, tenant.exposed.ip)).toBe(guest.ip);
+  expect(await connect(tenant.exposed, guest.ip)).toBe(tenant.exposed.ip);
+});
+
+it("keeps traffic flowing while OVN's databases are down, and applies what was asked meanwhile", async () => {
+  const tenant = tenants.ha;
+  const guest = await tenant.addGuest(left);
+  afterwards(() => fabric.central.start());
+  await fabric.central.stop();
+  const floating = await tenant.addFloatingIp(guest);
+  expect(floating.status).toBe('DOWN');
+  await Promise.all(Object.values(tenants).map(expectTraffic));
+  expect(await guest.dhcp()).toEqual(guest.lease);
+
+  await fabric.central.start();
+  expect(await connect(outside, floating.floating_ip_address)).toBe(PROVIDER.outside);
+  await tenant.untilActive('floatingip', floating);
 });
 
 describe('when gateways die', () => {
