@@ -39,8 +39,9 @@ beforeAll(async () => {
   );
 
   async function setUp(kind) {
-    const flavor = (flavors[kind] = await operator.create('flavor', { name: kind, service_type: 'L3_ROUTER_NAT' }));
-    const { id } = await operator.create('service_profile', { driver: kind });
+    const flavor = (flavors[kind] = await operator.make('flavor', { name: kind, service_type: 'L3_ROUTER_NAT' }));
+    const made = await ok(operator.http.post('/service_profiles', { service_profile: { driver: kind } }));
+    const { id } = made.service_profile;
     await ok(operator.http.post(`/flavors/${flavor.id}/service_profiles`, { service_profile: { id } }));
     const tenant = await addTenant({ fabric, admin, external }, kind, flavor);
     const [hidden, exposed] = await Promise.all([
@@ -138,7 +139,7 @@ describe('a security group', () => {
 
   it('blocks a port until a rule allows it, and again once the rule is gone', async () => {
     const tenant = tenants.dvr;
-    const group = await tenant.create('security_group', { name: 'web' });
+    const group = await tenant.make('security_group', { name: 'web' });
     await tenant.allow(group, tcp(SERVICE + 1));
     const guest = await tenant.addGuest(left, { security_groups: [group.id] });
     await guest.serve(SERVICE + 1);
@@ -150,7 +151,7 @@ describe('a security group', () => {
     expect(await connect(outside, address)).toBe(PROVIDER.outside);
     expect(await isSilent(tenant.hidden, guest.ip)).toBe(true);
 
-    await tenant.delete('security_group_rule', rule);
+    await tenant.drop('security_group_rule', rule);
     await untilSilent(outside, address);
     await connect(outside, address, SERVICE + 1);
   });
@@ -158,7 +159,7 @@ describe('a security group', () => {
   it('admits the members of a remote group, as they join it', async () => {
     const tenant = tenants.ha;
     const [servers, clients] = await Promise.all(
-      ['servers', 'clients'].map((name) => tenant.create('security_group', { name })),
+      ['servers', 'clients'].map((name) => tenant.make('security_group', { name })),
     );
     await tenant.allow(servers, { ...tcp(SERVICE), remote_group_id: clients.id });
     const [server, member, newcomer] = await Promise.all([
@@ -169,7 +170,7 @@ describe('a security group', () => {
     expect(await connect(member, server.ip)).toBe(member.ip);
     expect(await isSilent(newcomer, server.ip)).toBe(true);
 
-    await tenant.update('port', newcomer.port, { security_groups: [clients.id] });
+    await tenant.edit('port', newcomer.port, { security_groups: [clients.id] });
     expect(await connect(newcomer, server.ip)).toBe(newcomer.ip);
   });
 });
@@ -198,7 +199,7 @@ it("drops what a guest sends from an address that is not its port's", async () =
   await deliver('last', guest.ip);
   expect(listener.stdout).not.toContain('false');
 
-  await tenant.update('port', guest.port, { allowed_address_pairs: [{ ip_address: '10.0.0.99' }] });
+  await tenant.edit('port', guest.port, { allowed_address_pairs: [{ ip_address: '10.0.0.99' }] });
   await deliver('allowed', '10.0.0.99');
 });
 
@@ -214,7 +215,7 @@ describe('a router', () => {
     expect(await isSilent(tenant.hidden, '198.51.100.7')).toBe(true);
 
     const routes = [{ destination: '198.51.100.0/24', nexthop: appliance.ip }];
-    await tenant.update('router', tenant.router, { routes });
+    await tenant.edit('router', tenant.router, { routes });
     expect(await connect(tenant.hidden, '198.51.100.7')).toBe(tenant.hidden.ip);
   });
 
@@ -231,21 +232,19 @@ describe('a router', () => {
     const floating = await tenant.addFloatingIp(first);
     await connect(outside, floating.floating_ip_address);
 
-    await tenant.update('floatingip', floating, { port_id: second.port.id });
+    await tenant.edit('floatingip', floating, { port_id: second.port.id });
     expect(await connect(outside, floating.floating_ip_address, SERVICE + 1)).toBe(PROVIDER.outside);
   });
 
   it('advertises IPv6 subnets, and routes between them', async () => {
     const tenant = tenants.dvrha;
-    const group = await tenant.create('security_group', { name: 'ping6' });
+    const group = await tenant.make('security_group', { name: 'ping6' });
     await tenant.allow(group, { ethertype: 'IPv6', protocol: 'ipv6-icmp' });
     const slaac = { ip_version: 6, ipv6_address_mode: 'slaac', ipv6_ra_mode: 'slaac' };
     const [near, far] = await Promise.all(
       [left, right].map(async (chassis, at) => {
         const { network } = await tenant.addNetwork({}, { cidr: `10.6.${at}.0/24` });
-        await tenant.attach(
-          await tenant.create('subnet', { network_id: network.id, cidr: `fd00:${at}::/64`, ...slaac }),
-        );
+        await tenant.attach(await tenant.make('subnet', { network_id: network.id, cidr: `fd00:${at}::/64`, ...slaac }));
         const guest = await tenant.addGuest(chassis, { network_id: network.id, security_groups: [group.id] });
         // It came up before it was plugged in, so it must ask for a router again.
         await guest.shell('ip link set dev eth0 down; ip link set dev eth0 up');
@@ -262,7 +261,7 @@ describe('a router', () => {
     const before = await tenant.untilActive('router', router);
 
     async function changeFlavor(kind) {
-      await tenant.update('router', router, { admin_state_up: false });
+      await tenant.edit('router', router, { admin_state_up: false });
       await Promise.all([
         untilSilent(hidden, PROVIDER.outside),
         untilSilent(exposed, PROVIDER.outside),
@@ -270,8 +269,8 @@ describe('a router', () => {
       ]);
       expect(await connect(hidden, exposed.ip)).toBe(hidden.ip);
 
-      await tenant.update('router', router, { flavor_id: flavors[kind].id });
-      await tenant.update('router', router, { admin_state_up: true });
+      await tenant.edit('router', router, { flavor_id: flavors[kind].id });
+      await tenant.edit('router', router, { admin_state_up: true });
       await expectTraffic(tenant);
       expect(await tenant.untilActive('router', router)).toMatchObject({
         flavor_id: flavors[kind].id,
@@ -362,8 +361,8 @@ describe('when gateways die', () => {
     ];
     expect(await Promise.all(stopped)).not.toContain(false);
 
-    for (const [kind, { router, read }] of Object.entries(tenants)) {
-      await eventually(`${kind} not to read ACTIVE`, async () => (await read('router', router)).status !== 'ACTIVE');
+    for (const [kind, { router, show }] of Object.entries(tenants)) {
+      await eventually(`${kind} not to read ACTIVE`, async () => (await show('router', router)).status !== 'ACTIVE');
     }
     expect(await agentsOf(single)).toMatchObject([{ alive: false }]);
     await Promise.all([dvr, dvrha].map(expectFloatingIp));
