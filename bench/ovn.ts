@@ -7,7 +7,7 @@ import { Replica, parseAddress } from '../src/ovsdb/index.ts';
 import { adminOf, cloudFiles, inScratch, percentile, report, whileServing } from './rig.ts';
 
 const [FEW, MANY] = [10, 1000];
-const [SAMPLES, NORTHD_SAMPLES, CLIENTS] = [200, 4, 8];
+const [SAMPLES, NORTHD_SAMPLES, CLIENTS] = [100, 3, 8];
 const COLUMNS = { NAT: ['type'], Logical_Router_Static_Route: ['nexthop'], NB_Global: ['nb_cfg', 'sb_cfg'] };
 
 /** OVN's two databases, with two gateway chassis that have no ovn-controller. */
@@ -75,99 +75,102 @@ async function addRouter(call: Call, external: string): Promise<string> {
   return id;
 }
 
-/** Each is made and unmade in turn, and moves the number of rows in `table` by one. */
-const changesOn = (external: string) => [
-  {
-    name: 'an extra route',
-    table: 'Logical_Router_Static_Route',
-    bodies: [{ routes: [{ destination: '10.9.0.0/16', nexthop: '10.0.0.9' }] }, { routes: [] }],
-  },
-  {
-    name: 'a gateway on the shared network',
-    table: 'NAT',
-    bodies: [{ external_gateway_info: null }, { external_gateway_info: { network_id: external } }],
-  },
-];
-
-type Change = ReturnType<typeof changesOn>[number];
-
-async function southboundCatchesUp(ovn: Ovn): Promise<void> {
-  const { nb } = ovn;
-  await nb.transact([{ op: 'mutate', table: 'NB_Global', where: [], mutations: [['nb_cfg', '+=', 1]] }]);
-  await ovn.until(() => [...nb.rows('NB_Global').values()].every(({ cells }) => cells.sb_cfg === cells.nb_cfg));
+/** A cloud with its own OVN, and the router that is changed. */
+interface Site {
+  readonly ovn: Ovn;
+  readonly call: Call;
+  readonly external: string;
+  readonly router: string;
 }
 
-async function medianOf(ovn: Ovn, put: (body: object) => Promise<unknown>, change: Change, toSouthbound = false) {
-  const samples: number[] = [];
-  while (samples.length < (toSouthbound ? NORTHD_SAMPLES : SAMPLES)) {
-    for (const body of change.bodies) {
-      const [before, began] = [ovn.nb.rows(change.table).size, performance.now()];
-      await Promise.all([put(body), ovn.until(() => ovn.nb.rows(change.table).size !== before)]);
-      if (toSouthbound) await southboundCatchesUp(ovn);
-      samples.push(performance.now() - began);
-    }
-  }
-  return percentile(samples, 0.5);
+/** It is made and unmade in turn, and each time moves the number of rows in `table` by one. */
+interface Change {
+  readonly table: string;
+  bodies(site: Site): object[];
 }
 
-async function timeChanges(ovn: Ovn, call: Call, router: string, external: string): Promise<Map<string, number>> {
-  const put = (body: object) => call('PUT', `/network/v2.0/routers/${router}`, { router: body });
-  const medians = new Map<string, number>();
-  for (const change of changesOn(external)) {
-    // The first run only warms up, or the smaller cloud would pay for that alone.
-    await medianOf(ovn, put, change);
-    medians.set(change.name, await medianOf(ovn, put, change));
-  }
-  const stopNorthd = ovn.startNorthd();
-  try {
-    await southboundCatchesUp(ovn);
-    for (const change of changesOn(external).slice(0, 1)) {
-      medians.set(`${change.name}, through ovn-northd`, await medianOf(ovn, put, change, true));
-    }
-  } finally {
-    await stopNorthd();
-  }
-  return medians;
+const ROUTE: Change = {
+  table: 'Logical_Router_Static_Route',
+  bodies: () => [{ routes: [{ destination: '10.9.0.0/16', nexthop: '10.0.0.9' }] }, { routes: [] }],
+};
+
+const GATEWAY: Change = {
+  table: 'NAT',
+  bodies: ({ external }) => [{ external_gateway_info: null }, { external_gateway_info: { network_id: external } }],
+};
+
+async function southboundCatchesUp({ ovn }: Site): Promise<void> {
+  await ovn.nb.transact([{ op: 'mutate', table: 'NB_Global', where: [], mutations: [['nb_cfg', '+=', 1]] }]);
+  await ovn.until(() => [...ovn.nb.rows('NB_Global').values()].every(({ cells }) => cells.sb_cfg === cells.nb_cfg));
 }
 
-async function compare(ovn: Ovn, call: Call): Promise<void> {
+/** The mean of making and unmaking it. */
+async function timeChange(site: Site, change: Change, toSouthbound: boolean): Promise<number> {
+  const { ovn, call, router } = site;
+  const began = performance.now();
+  for (const body of change.bodies(site)) {
+    const before = ovn.nb.rows(change.table).size;
+    await call('PUT', `/network/v2.0/routers/${router}`, { router: body });
+    await ovn.until(() => ovn.nb.rows(change.table).size !== before);
+    if (toSouthbound) await southboundCatchesUp(site);
+  }
+  return (performance.now() - began) / 2;
+}
+
+/** The sites take turns, so that a busy machine slows both alike. The first half of the rounds only warms up. */
+async function compare(name: string, sites: readonly Site[], change: Change, toSouthbound = false): Promise<void> {
+  const rounds = toSouthbound ? NORTHD_SAMPLES : SAMPLES;
+  const timed = sites.map((site) => ({ site, samples: new Array<number>() }));
+  for (let round = 0; round < 2 * rounds; round++) {
+    for (const { site, samples } of timed) samples.push(await timeChange(site, change, toSouthbound));
+  }
+  const [few = NaN, many = NaN] = timed.map(({ samples }) => percentile(samples.slice(rounds), 0.5));
+  const figure = `${few.toFixed(1)} ms with ${FEW} routers, ${many.toFixed(1)} ms with ${MANY}`;
+  report(`OVN: ${name}`, `${figure}: ${(many / few).toFixed(2)} times`, toSouthbound ? '' : '2 times');
+}
+
+async function fill(ovn: Ovn, call: Call, count: number): Promise<Site> {
   const segment = { 'provider:network_type': 'flat', 'provider:physical_network': 'physnet' };
   const external = await make(call, 'network', { ...segment, 'router:external': true });
   await make(call, 'subnet', { network_id: external, ip_version: 4, cidr: '198.18.0.0/16', enable_dhcp: false });
   const router = await addRouter(call, external);
   let routers = 1;
-  async function timeWith(count: number): Promise<Map<string, number>> {
-    async function client(): Promise<void> {
-      while (routers < count) {
-        routers++;
-        await addRouter(call, external);
-      }
-    }
-    await Promise.all(Array.from({ length: CLIENTS }, client));
-    await ovn.until(() => ovn.nb.rows('NAT').size === count);
-    return timeChanges(ovn, call, router, external);
+  async function client(): Promise<void> {
+    while (routers++ < count) await addRouter(call, external);
   }
-  const [few, many] = [await timeWith(FEW), await timeWith(MANY)];
-  for (const [name, small] of few) {
-    const large = many.get(name) ?? NaN;
-    const figure = `${small.toFixed(1)} ms with ${FEW} routers, ${large.toFixed(1)} ms with ${MANY}`;
-    report(`OVN: ${name}`, `${figure}: ${(large / small).toFixed(2)} times`, name.includes('northd') ? '' : '2 times');
-  }
-  const { findings } = await call<{ findings: unknown[] }>('GET', '/berth/v1/audit');
-  if (findings.length > 0) throw new Error(`The audit found ${JSON.stringify(findings)}`);
+  await Promise.all(Array.from({ length: CLIENTS }, client));
+  await ovn.until(() => ovn.nb.rows('NAT').size === count);
+  return { ovn, call, external, router };
 }
 
-/** What one change costs, from its request to its row in a real northbound database. Needs Debian's `ovn-central`. */
-export const measureOvn = (): Promise<void> =>
+const withSite = (routers: number, work: (site: Site) => Promise<void>): Promise<void> =>
   inScratch(async (directory) => {
     const ovn = ovnIn(directory);
     try {
       await ovn.addGateways();
       const config = `${ovn.config}[DEFAULT]\nagent_down_time = 86400\n`;
-      await whileServing(directory, cloudFiles(directory, [], config), async ({ url }) =>
-        compare(ovn, await adminOf(url)),
-      );
+      await whileServing(directory, cloudFiles(directory, [], config), async ({ url }) => {
+        const call = await adminOf(url);
+        await work(await fill(ovn, call, routers));
+        const { findings } = await call<{ findings: unknown[] }>('GET', '/berth/v1/audit');
+        if (findings.length > 0) throw new Error(`The audit found ${JSON.stringify(findings)}`);
+      });
     } finally {
       await ovn.stop();
     }
   });
+
+async function compareAll(sites: readonly Site[]): Promise<void> {
+  await compare('an extra route', sites, ROUTE);
+  await compare('a gateway on the shared network', sites, GATEWAY);
+  const stops = sites.map(({ ovn }) => ovn.startNorthd());
+  try {
+    await compare('an extra route, through ovn-northd', sites, ROUTE, true);
+  } finally {
+    await Promise.all(stops.map((stop) => stop()));
+  }
+}
+
+/** What one change costs, from its request to its row in a real northbound database. Needs Debian's `ovn-central`. */
+export const measureOvn = (): Promise<void> =>
+  withSite(FEW, (small) => withSite(MANY, (large) => compareAll([small, large])));
