@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { newUuid } from '../../../src/base/ids.ts';
 import { Replica, parseAddress } from '../../../src/ovsdb/index.ts';
+import { replicaSettings } from '../../../src/services/network/backends/ovn/databases.ts';
 import { operationsFor } from '../../../src/services/network/backends/ovn/differ.ts';
 import { NORTHBOUND_COLUMNS } from '../../../src/services/network/backends/ovn/northbound.ts';
 import { OwnedRows } from '../../../src/services/network/backends/ovn/owned-rows.ts';
@@ -13,9 +14,9 @@ import { soon } from './ovn-cloud.ts';
 
 const SCHEMA = '/usr/share/ovn/ovn-nb.ovsschema';
 
-function serve(directory, name) {
+function serve(directory, name, ...more) {
   const at = (ending) => join(directory, `${name}.${ending}`);
-  const flags = [`--remote=punix:${at('sock')}`, `--unixctl=${at('ctl')}`];
+  const flags = [`--remote=punix:${at('sock')}`, `--unixctl=${at('ctl')}`, ...more];
   return spawnProgram('ovsdb-server', [at('db'), ...flags], { env: { OVS_RUNDIR: directory } });
 }
 
@@ -126,6 +127,26 @@ it('notices a server that hangs, and comes back to it', async () => {
 it('says so when an address serves another database', async () => {
   const { replica } = follow((await loneServer()).directory, ['nb'], { database: 'OVN_Southbound' });
   await soon(() => expect(replica.trouble).toContain('it does not serve OVN_Southbound'));
+});
+
+it('connects over TLS, and only to a server that its authority signed for', async () => {
+  const directory = scratchDirectory();
+  const [key, cert, strangerKey, stranger] = ['key', 'cert', 'key2', 'cert2'].map((name) => join(directory, name));
+  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ovn'.split(' ');
+  await must('openssl', [...request, '-keyout', key, '-out', cert]);
+  await must('openssl', [...request, '-keyout', strangerKey, '-out', stranger]);
+  await must('ovsdb-tool', ['create', join(directory, 'nb.db'), SCHEMA]);
+  const tls = ['--remote=pssl:0:127.0.0.1', `--private-key=${key}`, `--certificate=${cert}`, `--ca-cert=${cert}`];
+  const [, port] = await serve(directory, 'nb', ...tls).printed(/listening on port (\d+)/);
+  function trusting(ovn_nb_ca_cert) {
+    const files = { ovn_nb_private_key: key, ovn_nb_certificate: cert, ovn_nb_ca_cert };
+    const ovn_nb_connection = [parseAddress(`ssl:127.0.0.1:${port}`, directory)];
+    const section = { ...files, ovn_nb_connection, ovsdb_connection_timeout: 10, ovsdb_probe_interval: 0 };
+    return follow(directory, [], replicaSettings(section, 'nb')).replica;
+  }
+  await live(trusting(cert));
+  const wary = trusting(stranger);
+  await soon(() => expect(wary.trouble).toMatch(/certificate/));
 });
 
 it('follows the leader of a cluster', async () => {
