@@ -1,4 +1,4 @@
-import { badRequest, conflict } from '../../base/errors.ts';
+import { badRequest, conflict, forbidden, isRefusal } from '../../base/errors.ts';
 import { clip } from '../../base/text.ts';
 import type { Caller } from '../../http/index.ts';
 import { flag, type WriteTx } from '../../store/index.ts';
@@ -9,6 +9,7 @@ import { demandsOf } from './db/demands.ts';
 import { nextSlot } from './db/device-ports.ts';
 import { refuseChosenGroups, type PortGroup } from './db/port-groups.ts';
 import { UNBOUND, createPort } from './db/ports.ts';
+import { checkQuota, type Limits } from './db/quotas.ts';
 import { newStandardRow, revised } from './db/standard.ts';
 import { tables } from './db/tables.ts';
 import { isOnBareMetal } from './model/filtering.ts';
@@ -87,7 +88,7 @@ async function attachExisting(
 }
 
 export const portAttacher =
-  (baseMac: string) =>
+  (baseMac: string, quotas: Limits) =>
   async (
     tx: WriteTx,
     caller: Caller,
@@ -110,6 +111,12 @@ export const portAttacher =
           ? attachExisting(tx, caller, attachment, request.portId, vnicType)
           : attachNew(tx, caller, attachment, request, vnicType, baseMac, groups);
       if (await attached) hasPolicy = true;
+    }
+    if (requests.some((request) => 'networkId' in request)) {
+      // Nova refuses with 403 where Neutron does with 409.
+      await checkQuota(tx, quotas, 'port', caller.projectId).catch((error: unknown) => {
+        throw isRefusal(error, 409) ? forbidden(error.message) : error;
+      });
     }
     return hasPolicy ? demandsOf(tx, deviceId) : [];
   };

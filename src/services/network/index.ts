@@ -18,6 +18,7 @@ import { usableNetworkIds } from './db/networks.ts';
 import { networkSchema } from './db/tables.ts';
 import { securityGroups } from './device-groups.ts';
 import type { DemandListener, Networks } from './networks.ts';
+import { defaultLimits } from './options.ts';
 import { machinePorts } from './plug.ts';
 import { startRouting, type RoutingDeps } from './routing/index.ts';
 
@@ -61,13 +62,14 @@ export async function startNetwork(deps: RoutingDeps): Promise<Networks> {
   const { db, settings } = deps;
   await migrate(db, networkSchema);
   const routing = await startRouting(deps);
+  const quotas = defaultLimits(settings);
   let listener: DemandListener = () => Promise.resolve({});
   const changeDemands = demandChanger((tx, change) => listener(tx, change));
   return {
-    api: networkApi(routing, settings.DEFAULT, changeDemands),
+    api: networkApi(routing, settings.DEFAULT, quotas, changeDemands),
     isReal: settings.ovn.ovn_nb_connection !== undefined,
     usableNetworks: (tx, caller) => usableNetworkIds(tx, caller.projectId),
-    attachPorts: portAttacher(settings.DEFAULT.base_mac),
+    attachPorts: portAttacher(settings.DEFAULT.base_mac, quotas),
     portProviders,
     setPortProviders,
     onDemandChange(given) {

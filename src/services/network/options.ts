@@ -1,6 +1,7 @@
 import { OperatorError } from '../../base/errors.ts';
 import { option, type Option, type OptionTable, type Settings } from '../../base/options.ts';
 import { ovnOptions } from './backends/ovn/options.ts';
+import type { Limits } from './db/quotas.ts';
 import { readMac } from './model/mac.ts';
 import { providerOptions } from './providers/options.ts';
 import { routerOptions } from './routing/options.ts';
@@ -16,7 +17,18 @@ const baseMac: Option<string> = {
   },
 };
 
+const quota = (what: string) => option.integer(-1, `How many ${what} a project may have; -1 for no limit.`, { min: -1 });
+
 export const networkOptions = {
+  quotas: {
+    quota_network: quota('networks'),
+    quota_subnet: quota('subnets'),
+    quota_port: quota('ports'),
+    quota_security_group: quota('security groups'),
+    quota_security_group_rule: quota('security group rules'),
+    quota_router: quota('routers'),
+    quota_floatingip: quota('floating IPs'),
+  },
   ...ovnOptions,
   ...providerOptions,
   DEFAULT: {
@@ -40,3 +52,13 @@ export const networkOptions = {
 } satisfies OptionTable;
 
 export type NetworkSettings = Settings<typeof networkOptions>['DEFAULT'];
+
+export const defaultLimits = ({ quotas }: Settings<typeof networkOptions>): Limits => ({
+  network: quotas.quota_network,
+  subnet: quotas.quota_subnet,
+  port: quotas.quota_port,
+  security_group: quotas.quota_security_group,
+  security_group_rule: quotas.quota_security_group_rule,
+  router: quotas.quota_router,
+  floatingip: quotas.quota_floatingip,
+});

@@ -107,5 +107,5 @@ export const networkRules: RuleTable = {
   ...each(['get_l3-agents', 'get_l3-routers', 'create_l3-router', 'delete_l3-router'], ADMIN),
   get_availability_zone: 'rule:regular_user',
   get_quota: READER,
-  update_quota: 'rule:admin_only',
+  ...each(['get_quotas', 'update_quota', 'delete_quota'], ADMIN),
 };

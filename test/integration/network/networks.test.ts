@@ -30,15 +30,6 @@ describe('discovery', () => {
     const { status, body } = await red.get('/trunks');
     expect([status, body.NeutronError.message]).toEqual([404, expect.stringContaining('not support trunks')]);
   });
-
-  it('reports usage without limits, to the project alone', async () => {
-    const green = cloud.as('member', 'green');
-    await green.create('network');
-    expect((await ok(green.get('/quotas/green/details'))).quota.network).toEqual({ limit: -1, used: 1, reserved: 0 });
-    expect((await red.get('/quotas/green')).status).toBe(403);
-    const changes = [{ force: true }, { port: 5 }].map((quota) => admin.put('/quotas/green', { quota }));
-    expect((await Promise.all(changes)).map(({ status }) => status)).toEqual([200, 400]);
-  });
 });
 
 describe('networks', () => {

@@ -3,6 +3,7 @@ import { badRequest, forbidden } from '../../../base/errors.ts';
 import { closed, route, type Caller, type CallerRequest, type Route, type Target } from '../../../http/index.ts';
 import type { Database, ReadTx, WriteTx } from '../../../store/index.ts';
 import { enforceCreate, enforceWrite } from '../access.ts';
+import { checkQuota, isCounted, type Limits } from '../db/quotas.ts';
 import { newStandardRow, revise, setTags, type Labels } from '../db/standard.ts';
 import type { StandardRow } from '../db/tables.ts';
 import { pathOf, withoutLacking, type AwaitLater, type Collection } from './collection.ts';
@@ -41,7 +42,7 @@ function withRequested(target: Target, body: object): Target {
 /** List, show, create (one or many), update, delete and tags, by Neutron's conventions. */
 export function collectionRoutes<Row extends StandardRow, Create extends TObject, Update extends TObject>(
   db: Database,
-  maxLimit: number,
+  { maxLimit, quotas }: { readonly maxLimit: number; readonly quotas: Limits },
   collection: Collection<Row, Create, Update>,
 ): Route[] {
   const { name, plural, table, lacks = [] } = collection;
@@ -58,6 +59,7 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
     const standard = newStandardRow(tx, ownerOf(caller, body), body);
     const authorize = (target: Target) => enforceCreate(caller, name, body, withRequested(target, body));
     await collection.create(tx, { caller, body, standard, authorize, awaitLater });
+    if (isCounted(name)) await checkQuota(tx, quotas, name, standard.project_id);
     if (body.tags) await setTags(tx, standard.id, body.tags);
     return standard.id;
   }

@@ -1,5 +1,6 @@
 import { statusTitle, type Api } from '../../../http/index.ts';
 import type { ChangeDemands } from '../db/demands.ts';
+import type { Limits } from '../db/quotas.ts';
 import type { NetworkSettings } from '../options.ts';
 import type { Routing } from '../sagas/index.ts';
 import { agentRoutes } from './agents.ts';
@@ -31,10 +32,9 @@ const UNSUPPORTED = {
   'rbac-policies': 'sharing with single projects',
   trunks: 'trunks',
   qos: 'QoS rules other than the minimum bandwidth rules of a policy',
-  quotas: 'network quotas',
 };
 
-export function networkApi(routing: Routing, settings: NetworkSettings, changeDemands: ChangeDemands): Api {
+export function networkApi(routing: Routing, settings: NetworkSettings, quotas: Limits, changeDemands: ChangeDemands): Api {
   const { db, providers } = routing;
   const [routers, floatingIps] = [routerCollection(routing), floatingIpCollection(routing)];
   const [networks, subnets, ports] = [
@@ -46,26 +46,26 @@ export function networkApi(routing: Routing, settings: NetworkSettings, changeDe
     ...collection,
     path: pathOf(collection),
   }));
-  const maxLimit = settings.pagination_max_limit;
+  const bounds = { maxLimit: settings.pagination_max_limit, quotas };
   return {
     prefix: '/network',
     // This also bounds the addresses that one bulk request can ask for.
     maxBodyBytes: 256 * 1024,
     routes: [
       ...discoveryRoutes(served),
-      ...quotaRoutes(db, served),
-      ...collectionRoutes(db, maxLimit, networks),
-      ...collectionRoutes(db, maxLimit, subnets),
-      ...collectionRoutes(db, maxLimit, ports),
+      ...quotaRoutes(db, quotas),
+      ...collectionRoutes(db, bounds, networks),
+      ...collectionRoutes(db, bounds, subnets),
+      ...collectionRoutes(db, bounds, ports),
       ...bindingRoutes(db),
-      ...collectionRoutes(db, maxLimit, securityGroups),
-      ...collectionRoutes(db, maxLimit, securityRules),
-      ...collectionRoutes(db, maxLimit, routers),
+      ...collectionRoutes(db, bounds, securityGroups),
+      ...collectionRoutes(db, bounds, securityRules),
+      ...collectionRoutes(db, bounds, routers),
       ...routerActionRoutes(routing),
-      ...agentRoutes(routing, maxLimit),
-      ...collectionRoutes(db, maxLimit, floatingIps),
+      ...agentRoutes(routing, bounds.maxLimit),
+      ...collectionRoutes(db, bounds, floatingIps),
       ...flavorRoutes(db, providers),
-      ...collectionRoutes(db, maxLimit, qosPolicies),
+      ...collectionRoutes(db, bounds, qosPolicies),
       // The SDK looks for a policy's tags outside /qos.
       ...tagRoutes(db, { ...qosPolicies, path: qosPolicies.plural }),
       ...qosRuleRoutes(db),

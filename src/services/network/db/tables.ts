@@ -117,6 +117,7 @@ export interface NetworkTables extends SecurityTables, RouterTables, MarkTables,
   network_free_ranges: FreeRangeRow;
   network_qos_policies: QosPolicyRow;
   network_bandwidth_rules: BandwidthRuleRow;
+  network_quotas: { project_id: string; resource: string; most: number };
   network_tags: { resource_id: string; tag: string };
 }
 
@@ -202,5 +203,9 @@ export const networkSchema: Schema = {
     `,
     SECURITY_MIGRATION + ROUTER_MIGRATION + MARK_MIGRATION,
     DATA_PLANE_MIGRATION,
+    `create table network_quotas (
+      project_id ctext not null, resource ctext not null, most integer not null, primary key (project_id, resource)
+    );
+    create index network_subnets_by_project on network_subnets (project_id);`,
   ],
 };
