@@ -17,7 +17,8 @@ const baseMac: Option<string> = {
   },
 };
 
-const quota = (what: string) => option.integer(-1, `How many ${what} a project may have; -1 for no limit.`, { min: -1 });
+const quota = (what: string) =>
+  option.integer(-1, `How many ${what} a project may have; -1 for no limit.`, { min: -1 });
 
 export const networkOptions = {
   quotas: {

@@ -110,6 +110,15 @@ describe('ports', () => {
     await shows('port', port, { status: 'DOWN' });
   });
 
+  it('is reported by the audit when its host lacks its physical network', async () => {
+    const segment = { 'provider:network_type': 'flat', 'provider:physical_network': 'elsewhere' };
+    const network_id = await cloud.admin.addNetwork(segment);
+    const port = await api.make('port', { network_id, 'binding:host_id': 'compute' });
+    expect(await api.findings()).toMatchObject([{ kind: 'ovn-unmapped', resource: port.id }]);
+    await api.edit('port', port, { 'binding:host_id': null });
+    expect(await api.findings()).toEqual([]);
+  });
+
   it('does not wait for OVN on a simulated host', async () => {
     const server = await cloud.admin.boot({ networks: [{ uuid: network.id }] });
     const { ports } = await ok(cloud.admin.network.get(`/ports?device_id=${server.id}`));

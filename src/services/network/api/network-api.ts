@@ -34,7 +34,12 @@ const UNSUPPORTED = {
   qos: 'QoS rules other than the minimum bandwidth rules of a policy',
 };
 
-export function networkApi(routing: Routing, settings: NetworkSettings, quotas: Limits, changeDemands: ChangeDemands): Api {
+export function networkApi(
+  routing: Routing,
+  settings: NetworkSettings,
+  quotas: Limits,
+  changeDemands: ChangeDemands,
+): Api {
   const { db, providers } = routing;
   const [routers, floatingIps] = [routerCollection(routing), floatingIpCollection(routing)];
   const [networks, subnets, ports] = [

@@ -46,7 +46,8 @@ export function quotaRoutes(db: Database, defaults: Limits): Route[] {
     db.read(async (tx) => {
       const quota: Record<string, unknown> = {};
       for (const [resource, most] of Object.entries(await limitsOf(tx, defaults, project))) {
-        if (isCounted(resource)) quota[resource] = { limit: most, used: await usageOf(tx, resource, project), reserved: 0 };
+        if (isCounted(resource))
+          quota[resource] = { limit: most, used: await usageOf(tx, resource, project), reserved: 0 };
       }
       return { quota };
     });
@@ -77,7 +78,8 @@ export function quotaRoutes(db: Database, defaults: Limits): Route[] {
       body: closed({ quota: change }),
       handle: ({ params: { project }, body }) =>
         db.write(async (tx) => {
-          if (project.length > MAX_PROJECT_ID) throw badRequest(`A project's id has at most ${MAX_PROJECT_ID} characters.`);
+          if (project.length > MAX_PROJECT_ID)
+            throw badRequest(`A project's id has at most ${MAX_PROJECT_ID} characters.`);
           const { force = false, check_limit = false, ...limits } = body.quota;
           for (const [resource, most] of Object.entries(limits)) {
             await changeLimit(tx, project, resource, Number(most), check_limit && !force);

@@ -59,6 +59,11 @@ export async function resetLimits(tx: WriteTx, projectId: string): Promise<void>
 }
 
 export async function projectsWithLimits(tx: ReadTx): Promise<string[]> {
-  const rows = await tables(tx).selectFrom('network_quotas').select('project_id').distinct().orderBy('project_id').execute();
+  const rows = await tables(tx)
+    .selectFrom('network_quotas')
+    .select('project_id')
+    .distinct()
+    .orderBy('project_id')
+    .execute();
   return rows.map(({ project_id }) => project_id);
 }
