@@ -11,6 +11,7 @@ import { measureOvn } from './ovn.ts';
 import { measurePlacement } from './placement/index.ts';
 import { measurePorts } from './ports.ts';
 import { measurePrefilter } from './prefilter.ts';
+import { measureRouters } from './routers.ts';
 
 const BENCHMARKS = {
   demo: measureDemo,
@@ -21,6 +22,7 @@ const BENCHMARKS = {
   disk: measureDisk,
   ports: measurePorts,
   ovn: measureOvn,
+  routers: measureRouters,
 };
 
 function choose(args: readonly string[]): (() => unknown)[] {

@@ -1,6 +1,7 @@
 // How a bare-metal node stands: where its VIFs are, why they have no plan if they have none, and what failed lately.
 import { OperatorError } from '../base/errors.ts';
 import { CloudError, type CloudClient } from './cloud-client/index.ts';
+import { unlessHidden } from './explain-names.ts';
 import type { Answer } from './explain-query.ts';
 
 const VERSION = '1.111';
@@ -29,13 +30,6 @@ interface Event {
   readonly severity: string;
   readonly event: string;
 }
-
-/** Gives nothing for what is not there, or not the caller's to see. */
-const unlessHidden = <T>(reply: Promise<T>): Promise<T | undefined> =>
-  reply.catch((error: unknown) => {
-    if (error instanceof CloudError && (error.status === 403 || error.status === 404)) return undefined;
-    throw error;
-  });
 
 function vifsOn(ports: readonly Port[], groups: readonly Group[]) {
   const carriers = [

@@ -14,7 +14,12 @@ const catalogSchema = Type.Array(
     ),
   }),
 );
-const loginReply = Type.Object({ token: Type.Object({ catalog: Type.Optional(catalogSchema) }) });
+const loginReply = Type.Object({
+  token: Type.Object({
+    project: Type.Optional(Type.Object({ id: Type.String() })),
+    catalog: Type.Optional(catalogSchema),
+  }),
+});
 
 export interface Session {
   readonly token: string;
@@ -22,6 +27,7 @@ export interface Session {
     readonly type: string;
     readonly endpoints: readonly { readonly interface: string; readonly url: string; readonly region_id?: unknown }[];
   }[];
+  readonly projectId?: string | undefined;
   /** False for a Keystone. */
   readonly issuedByBerth: boolean;
 }
@@ -63,7 +69,12 @@ export function loginFor(cloud: CloudSettings, send: Transport): () => Promise<S
     });
     const token = headers['x-subject-token'];
     if (typeof token === 'string' && Check(loginReply, body))
-      return { token, catalog: body.token.catalog ?? [], issuedByBerth: 'x-berth-identity' in headers };
+      return {
+        token,
+        catalog: body.token.catalog ?? [],
+        projectId: body.token.project?.id,
+        issuedByBerth: 'x-berth-identity' in headers,
+      };
     throw new OperatorError(
       `${url} did not answer as an identity service does. Check the auth_url of ${cloud.source}.`,
     );

@@ -1,6 +1,6 @@
 import { chunks } from '../base/collections.ts';
 import { condense, type Explanation, type Reschedule } from '../scheduling/index.ts';
-import { tablesOf, type ReadTx, type Schema, type WriteTx } from '../store/index.ts';
+import { prepared, tablesOf, type ReadTx, type Schema, type WriteTx } from '../store/index.ts';
 import type { Generated } from 'kysely';
 
 export interface DecisionRecord {
@@ -50,6 +50,7 @@ export const decisionSchema: Schema = {
 const MOST_STEPS = 24;
 const MOST_NOTES = 4;
 const MOST_LISTED = 20;
+const MOST_READ = 1000;
 const PRUNE_BATCH = 2000;
 
 const encode = ({ steps, notes, ...rest }: Explanation): string =>
@@ -57,6 +58,8 @@ const encode = ({ steps, notes, ...rest }: Explanation): string =>
 
 const newestOf = (tx: ReadTx, resourceId: string) =>
   tables(tx).selectFrom('decisions').selectAll().where('resource_id', '=', resourceId).orderBy('id', 'desc');
+
+const insertRows = prepared((tx, rows: Omit<DecisionRow, 'id'>[]) => tables(tx).insertInto('decisions').values(rows));
 
 export async function insertDecisions(tx: WriteTx, records: readonly DecisionRecord[]): Promise<void> {
   for (const chunk of chunks(records)) {
@@ -68,7 +71,7 @@ export async function insertDecisions(tx: WriteTx, records: readonly DecisionRec
       explanation: encode(record.explanation),
       created_at: tx.now,
     }));
-    await tables(tx).insertInto('decisions').values(rows).execute();
+    await insertRows(tx, rows);
   }
 }
 
@@ -84,10 +87,10 @@ export async function appendReschedule(tx: WriteTx, resourceId: string, reschedu
     .execute();
 }
 
-/** Newest first. */
+/** Newest first. The newest of each kind of choice still stands, so it is never crowded out. */
 export async function decisionsAbout(tx: ReadTx, resourceId: string): Promise<StoredDecision[]> {
-  const rows = await newestOf(tx, resourceId).limit(MOST_LISTED).execute();
-  return rows.map((row) => ({
+  const rows = await newestOf(tx, resourceId).limit(MOST_READ).execute();
+  const all = rows.map((row) => ({
     resourceType: row.resource_type,
     resourceId: row.resource_id,
     projectId: row.project_id,
@@ -95,6 +98,8 @@ export async function decisionsAbout(tx: ReadTx, resourceId: string): Promise<St
     explanation: JSON.parse(row.explanation) as Explanation,
     decidedAt: row.created_at,
   }));
+  const kinds = all.map(({ explanation }) => explanation.candidate_kind);
+  return all.filter(({ explanation }, at) => at < MOST_LISTED || kinds.indexOf(explanation.candidate_kind) === at);
 }
 
 /** Deletes one batch of the oldest records that are past either bound, and says whether more may be left. */

@@ -15,7 +15,7 @@ export const decisionRules: RuleTable = {
 };
 
 const anonymous = (destination: Destination | undefined): Destination | undefined =>
-  destination && { zone: destination.zone, simulated: destination.simulated };
+  destination && { label: destination.label, zone: destination.zone, simulated: destination.simulated };
 
 /** Picks what a tenant may see, so that a key added later stays hidden until it is named here. */
 const forTenant = (whole: Explanation): Explanation => ({

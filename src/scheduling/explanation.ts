@@ -40,6 +40,8 @@ export type WeigherReport =
 export interface Destination {
   /** For admins. */
   readonly name?: string;
+  /** What tenants may call it, where that is no secret. */
+  readonly label?: string;
   /** For admins. */
   readonly cell?: string;
   readonly zone?: string;
@@ -67,7 +69,10 @@ export interface Explanation {
   readonly undecided?: number;
   /** The first choice. Absent when no candidate was left. */
   readonly chosen?: Destination;
-  /** Why it beat the others that were left, where no weigher decided. Tenants read it too. */
+  /**
+   * Why it beat the others that were left, where no weigher decided. With no candidates, what happened in place of a
+   * choice. Tenants read it too.
+   */
   readonly because?: string;
   /** For admins: the others that hold the resource together with the chosen one. */
   readonly companions?: readonly string[];

@@ -8,7 +8,7 @@ import {
   type Reschedule,
   type Step,
 } from './explanation.ts';
-import { agree, describeChoice, describeDestination, describeStep, refusalMessage } from './wording.ts';
+import { agree, describeChoice, describeDestination, describeStep, phrasesFor, refusalMessage } from './wording.ts';
 
 type Align = 'left' | 'right';
 
@@ -82,9 +82,11 @@ function reschedule({ from, cause, to, passed_over = [] }: Reschedule, kind: str
 
 function verdict(explanation: Decision): string {
   const { operation, chosen, reschedules = [], candidate_kind: kind } = explanation;
-  if (!chosen) return (operation === 'create' ? '' : `A ${operation} was refused. `) + refusalMessage(explanation);
+  const { placed, refuses } = phrasesFor(kind);
+  const refusal = refuses && operation !== 'create' ? `A ${operation} was refused. ` : '';
+  if (!chosen) return refusal + refusalMessage(explanation);
   const first = `${describeDestination(chosen, kind)}: ${describeChoice(explanation)}.`;
-  if (reschedules.length === 0) return `Placed on ${first}`;
+  if (reschedules.length === 0) return `${placed} ${first}`;
   const last = destinationOf(explanation);
   const end = last ? `Placed on ${describeDestination(last, kind)}` : `Failed on every ${kind} that was tried`;
   return `${end}. The first choice was ${first}`;
@@ -111,7 +113,9 @@ export function reportLines(decision: Decision): string[] {
   ];
   const sections = [
     [verdict(decision), ...(companions.length > 0 ? [`Also on ${companions.join(', ')}.`] : [])],
-    funnel(decision, (origins) => origins.map((origin) => `  The ${origin} removed none.`)),
+    decision.candidates === 0 && decision.because
+      ? []
+      : funnel(decision, (origins) => origins.map((origin) => `  The ${origin} removed none.`)),
     scores(decision),
     reschedules.length > 0 ? ['Reschedules', ...reschedules.flatMap((each) => reschedule(each, kind))] : [],
     [...notes, ...(alternates.length > 0 ? [`Alternates: ${alternates.join(', ')}.`] : []), `${stamps.join('; ')}.`],

@@ -47,12 +47,32 @@ function removals({ candidates, steps }: Explanation): string {
   return clauses.join('; ');
 }
 
+interface Phrases {
+  /** These two come before the destination, in a report and in a summary. */
+  readonly placed: string;
+  readonly at: string;
+  readonly unplaced: string;
+  /** Whether a request fails when it finds no place. */
+  readonly refuses: boolean;
+}
+
+/** Clients look for Nova's words in a fault. */
+const USUAL_PHRASES: Phrases = { placed: 'Placed on', at: 'On', unplaced: 'No valid host was found.', refuses: true };
+
+const PHRASES: Readonly<Record<string, Phrases>> = {
+  driver: { ...USUAL_PHRASES, placed: 'Given to the driver', at: 'With the driver' },
+  gateway: { ...USUAL_PHRASES, unplaced: 'No gateway could take it.', refuses: false },
+};
+
+export const phrasesFor = (kind: string): Phrases => own(PHRASES, kind) ?? USUAL_PHRASES;
+
 /** The fault of a resource that found no place. It names no host. */
 export function refusalMessage(explanation: Explanation): string {
-  const { batch, candidates, candidate_kind: kind } = explanation;
+  const { batch, because, candidates, candidate_kind: kind } = explanation;
+  if (because) return `Left without a ${kind}: ${because}.`;
   const partly = batch?.fitted ? `Only ${batch.fitted} of the ${batch.requested} requested would fit. ` : '';
   const cause = candidates === 0 ? `There are no ${kind}s` : `${plural(candidates, kind)}; ${removals(explanation)}`;
-  return `No valid host was found. ${partly}${cause}.`;
+  return `${phrasesFor(kind).unplaced} ${partly}${cause}.`;
 }
 
 /** `40 hosts; 28 lack X (required=X); the other 12 fit.`, for a search that chooses none of them. */
@@ -71,9 +91,9 @@ export function summarizeSearch(explanation: Explanation): string {
 }
 
 /** `new-1 (simulated, cell2, zone az1)`, or `a host (zone az1)` for a tenant. */
-export function describeDestination({ name, cell, zone, simulated }: Destination, kind: string): string {
+export function describeDestination({ name, label, cell, zone, simulated }: Destination, kind: string): string {
   const facts = [simulated && 'simulated', cell && `cell ${cell}`, zone && `zone ${zone}`].filter(Boolean);
-  return (name ?? `a ${kind}`) + (facts.length > 0 ? ` (${facts.join(', ')})` : '');
+  return (name ?? label ?? `a ${kind}`) + (facts.length > 0 ? ` (${facts.join(', ')})` : '');
 }
 
 /** Why the chosen one beat the other survivors. */
@@ -100,7 +120,7 @@ export function summarize(explanation: Explanation): string {
   const others =
     survivorsOf(explanation) < candidates ? ` Of ${plural(candidates, kind)}, ${removals(explanation)}.` : '';
   const first = `${describeDestination(chosen, kind)}: ${describeChoice(explanation)}.${others}`;
-  if (reschedules.length === 0) return `On ${first}`;
+  if (reschedules.length === 0) return `${phrasesFor(kind).at} ${first}`;
   const last = destinationOf(explanation);
   const end = last
     ? `On ${describeDestination(last, kind)} after ${plural(reschedules.length, 'reschedule')}`

@@ -6,6 +6,7 @@ interface Named {
   readonly id: string;
   readonly name: string;
   readonly status?: string;
+  readonly service_profiles?: readonly string[];
 }
 
 const WHOLE_NODE = {
@@ -53,7 +54,7 @@ export async function ensure(call: Call, path: string, name: string, fields: obj
   return (await call<Record<string, Named>>('POST', path, { [singular]: { name, ...fields } }))[singular] as Named;
 }
 
-/** Makes the demo's flavors, images and networks, and gives their ids by name. */
+/** Makes the demo's flavors, images, networks and subnets, and gives their ids by name. */
 export async function furnish(call: Call): Promise<Map<string, string>> {
   const ids = new Map<string, string>();
   const { projects } = await call<{ projects: Named[] }>('GET', '/identity/v3/projects?name=admin');
@@ -74,11 +75,8 @@ export async function furnish(call: Call): Promise<Map<string, string>> {
   for (const [name, { fields, subnets }] of Object.entries(NETWORKS)) {
     const { id } = await ensure(call, '/network/v2.0/networks', name, fields);
     for (const [subnet, cidr] of Object.entries(subnets)) {
-      await ensure(call, '/network/v2.0/subnets', subnet, {
-        network_id: id,
-        cidr,
-        ip_version: cidr.includes(':') ? 6 : 4,
-      });
+      const range = { network_id: id, cidr, ip_version: cidr.includes(':') ? 6 : 4 };
+      ids.set(subnet, (await ensure(call, '/network/v2.0/subnets', subnet, range)).id);
     }
     ids.set(name, id);
   }

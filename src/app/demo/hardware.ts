@@ -6,6 +6,7 @@ import { demoRuleFile } from './metal.ts';
 
 /** The features that are off by default. A configuration file still has the last word. */
 export const demoPresets = (directory: string): Presets<typeof allOptions> => ({
+  DEFAULT: { router_scheduler_driver: 'AZLeastRoutersScheduler' },
   scheduler: { image_metadata_prefilter: true, query_placement_for_image_type_support: true },
   conductor: { enable_trait_based_networking: true, trait_based_networking_config_file: demoRuleFile(directory) },
 });
@@ -15,7 +16,7 @@ export const DEMO_ZONE = 'az1';
 export const DEMO_RULES = { [CROSS_CELL_RULE]: 'rule:project_member_or_admin' };
 
 /** Two generations: small old hosts that emulate old devices, and large new ones that do not. */
-export const DEMO_HOSTS = simulatedHosts([
+const GENERATIONS = simulatedHosts([
   {
     name: 'old',
     count: 12,
@@ -45,3 +46,16 @@ export const DEMO_HOSTS = simulatedHosts([
     vif_models: ['virtio'],
   },
 ]);
+
+/** The hosts that also carry routers, with their zones. */
+export const DEMO_GATEWAYS = new Map([
+  ['new-25', DEMO_ZONE],
+  ['new-26', DEMO_ZONE],
+  ['new-27', 'az2'],
+  ['new-28', 'az2'],
+]);
+
+export const DEMO_HOSTS = GENERATIONS.map((host) => {
+  const zone = DEMO_GATEWAYS.get(host.name);
+  return zone === undefined ? host : { ...host, zone, report: { ...host.report, gateway: true } };
+});

@@ -3,9 +3,10 @@ import { join, relative } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Cloud } from '../cloud.ts';
 import { ensure, furnish, type FLAVORS, type IMAGES } from './furniture.ts';
-import { DEMO_HOSTS, DEMO_ZONE } from './hardware.ts';
+import { DEMO_GATEWAYS, DEMO_HOSTS, DEMO_ZONE } from './hardware.ts';
 import { DEMO_NODES, enrolNodes } from './metal.ts';
 import { ownClient, type Call } from './own-client.ts';
+import { SAMPLE_ROUTER, addRouterFlavors, addSampleRouter } from './routers.ts';
 
 const BOOT_WITHIN_MS = 30_000;
 
@@ -17,14 +18,17 @@ const SERVERS: Record<string, [flavor: keyof typeof FLAVORS, image: keyof typeof
   analytics: ['metal.bonded', 'plain', 'fabric'],
 };
 
+/** The oldest first, each on a line of its own. */
+async function reasonsFor(call: Call, id: string): Promise<string> {
+  const { decisions } = await call<{ decisions: { summary: string }[] }>('GET', `/berth/v1/decisions/${id}`);
+  return decisions.reduce((later, { summary }) => `\n    ${summary}${later}`, '');
+}
+
 async function outcomeOf(call: Call, id: string): Promise<string> {
   const end = performance.now() + BOOT_WITHIN_MS;
   while (performance.now() < end) {
     const { server } = await call<{ server: { status: string } }>('GET', `/compute/v2.1/servers/${id}`);
-    if (server.status !== 'BUILD') {
-      const { decisions } = await call<{ decisions: { summary: string }[] }>('GET', `/berth/v1/decisions/${id}`);
-      return `${server.status}\n    ${decisions[0]?.summary ?? ''}`;
-    }
+    if (server.status !== 'BUILD') return server.status + (await reasonsFor(call, id));
     await delay(10);
   }
   return 'still building';
@@ -32,7 +36,7 @@ async function outcomeOf(call: Call, id: string): Promise<string> {
 
 interface Tour {
   readonly directory: string;
-  /** The nodes and the sample servers make sense only on the demo's own hardware. */
+  /** The nodes and the sample servers and router make sense only on the demo's own hardware. */
   readonly withServers: boolean;
   readonly print: (text: string) => void;
 }
@@ -42,7 +46,7 @@ export async function furnishDemo(cloud: Cloud, { directory, withServers, print 
   const marker = join(directory, 'demo-furnished');
   if (existsSync(marker)) return;
   const call = ownClient(cloud.url, await cloud.issueAdminToken());
-  const ids = await furnish(call);
+  const ids = new Map([...(await furnish(call)), ...(await addRouterFlavors(call))]);
   if (withServers) {
     await enrolNodes(call, DEMO_ZONE);
     print(
@@ -54,7 +58,9 @@ export async function furnishDemo(cloud: Cloud, { directory, withServers, print 
       const { id } = await ensure(call, '/compute/v2.1/servers', name, fields);
       print(`  ${name} (flavor ${flavor}, image ${image}): ${await outcomeOf(call, id)}`);
     }
-    print('');
+    print(`\nThe hosts ${[...DEMO_GATEWAYS.keys()].join(', ')} are also gateways, and carry routers.\n`);
+    const reasons = await reasonsFor(call, await addSampleRouter(call, ids));
+    print(`  ${SAMPLE_ROUTER.name} (router flavor ${SAMPLE_ROUTER.flavor}) joins private to public:${reasons}\n`);
   }
   writeFileSync(marker, '');
 }
@@ -68,5 +74,9 @@ export function nextSteps({ cloudsFile }: Cloud): string {
     `  export OS_CLIENT_CONFIG_FILE=${shellWord(cloudsFile)}`,
     '  openstack --os-cloud berth server create --wait --flavor small --image legacy --network private mine',
     `  ${program} explain --os-cloud berth mine\n`,
+    'And a router, whose flavor picks its driver:\n',
+    '  flavor=$(openstack --os-cloud berth network flavor show resilient -f value -c id)',
+    '  openstack --os-cloud berth router create --extra-property name=flavor_id,value=$flavor my-router',
+    `  ${program} explain --os-cloud berth my-router\n`,
   ].join('\n');
 }

@@ -7,6 +7,10 @@ import { transportFor } from '../../client/transport.ts';
 export interface CloudClient {
   /** Where Berth's own API is, such as `http://cloud:8770/berth`. */
   readonly berthUrl: string;
+  /** Absent when the login is not to a project. */
+  readonly projectId: string | undefined;
+  /** Whether there is an endpoint of this type. */
+  has(service: string): boolean;
   /** The endpoint of a type in the catalog. */
   urlOf(service: string): string;
   /**
@@ -28,11 +32,13 @@ export function versionHeader(service: string, version: string): Record<string, 
   return header === undefined ? { 'openstack-api-version': `${service} ${version}` } : { [header]: version };
 }
 
+const hasEndpoint = (cloud: CloudSettings, session: Session, service: string): boolean =>
+  cloud.values.has(`${service}_endpoint_override`) || session.catalog.some(({ type }) => type === service);
+
 /** In a cloud with a Keystone of its own, Berth is the Placement, and its own API is below that. */
 function berthEndpointOf(cloud: CloudSettings, session: Session): string | undefined {
   if (cloud.values.has('berth_endpoint_override')) return endpointOf(cloud, session, 'berth');
-  const hasPlacement =
-    cloud.values.has('placement_endpoint_override') || session.catalog.some(({ type }) => type === 'placement');
+  const hasPlacement = hasEndpoint(cloud, session, 'placement');
   return hasPlacement && !session.issuedByBerth ? `${endpointOf(cloud, session, 'placement')}/berth` : undefined;
 }
 
@@ -53,6 +59,8 @@ export async function connect(cloud: CloudSettings): Promise<CloudClient> {
 
   return {
     berthUrl,
+    projectId: session.projectId,
+    has: (service) => hasEndpoint(cloud, session, service),
     urlOf: (service) => endpointOf(cloud, session, service),
     async request(service, method, path, { body, version } = {}) {
       const url =

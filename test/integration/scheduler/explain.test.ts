@@ -9,7 +9,10 @@ describe('berth explain', () => {
   let admin, tenant, flavorRef, url;
 
   beforeAll(async () => {
-    const hosts = [hostGroup({ name: 'big', vif_models: ['virtio'] }), hostGroup({ name: 'small', vcpus: 8 })];
+    const hosts = [
+      { name: 'big', vif_models: ['virtio'] },
+      { name: 'small', vcpus: 8 },
+    ].map((fields) => hostGroup({ ...fields, gateway: true }));
     ({ admin, url } = await startTestCloud({ hosts }));
     tenant = await admin.addUser('member', 'tenant');
     flavorRef = await admin.addFlavor();
@@ -47,6 +50,50 @@ describe('berth explain', () => {
     );
   });
 
+  const addRouter = async (user, router) => (await ok(user.network.post('/routers', { router }))).router;
+
+  it("says how a router stands, why its driver and why its hosts, and keeps the hosts' names from a tenant", async () => {
+    const made = await ok(admin.network.post('/service_profiles', { service_profile: { driver: 'ha' } }));
+    const fields = { name: 'gold', service_type: 'L3_ROUTER_NAT', service_profiles: [made.service_profile.id] };
+    const { flavor } = await ok(admin.network.post('/flavors', { flavor: fields }));
+    const { id } = await addRouter(tenant, { name: 'é & dge', flavor_id: flavor.id });
+    const [whole, own] = [await explain(admin, 'é & dge'), await explain(tenant, 'é & dge')];
+    expect(whole).toMatch(/It is now on (big|small) \(active\), (big|small) \(standby\)\./);
+    expect(whole).toMatch(
+      /Why this driver:\n {2}Given to the driver ha \(profile [^]*Why these gateways:\n.*(big|small)/,
+    );
+    expect(own).toContain(`router é & dge (${id})\nIts status is ACTIVE.`);
+    expect(own).toContain('Given to the driver ha: the only service profile of flavor gold');
+    expect(own).toContain('Placed on a gateway (simulated, zone nova): of the 2 that fit');
+    expect(own).not.toMatch(/big|small|Earlier/);
+
+    // More changes of host than the API lists.
+    const paths = (await ok(admin.network.get('/agents'))).agents.map((agent) => `/agents/${agent.id}/l3-routers`);
+    for (let round = 0; round < 10; round++) {
+      await ok(admin.network.delete(`${paths[0]}/${id}`));
+      await ok(admin.network.post(paths[0], { router_id: id }));
+    }
+    for (const path of paths) await ok(admin.network.delete(`${path}/${id}`));
+    const stranded = await explain(tenant, id);
+    expect(stranded).toMatch(/Its status is ERROR\. It has no gateway host\.[^]*Why this driver:/);
+    expect(stranded).toContain('Why these gateways:\n  Left without a gateway: an operator took the router off');
+    expect(stranded).not.toMatch(/big|small/);
+
+    await ok(tenant.network.put(`/routers/${id}`, { router: { admin_state_up: false, flavor_id: null } }));
+    expect(await explain(tenant, id)).not.toContain('Why these gateways');
+    await ok(tenant.network.delete(`/routers/${id}`));
+    expect(await explain(tenant, id)).toContain('It has been deleted.');
+  });
+
+  it("prefers the caller's own project, and does not guess between a server and a router", async () => {
+    const [server] = [await admin.boot({ name: 'both', flavorRef }), await addRouter(tenant, { name: 'both' })];
+    expect(await explain(admin, 'both')).toContain(`server both (${server.id})`);
+    const router = await addRouter(admin, { name: 'both' });
+    await expect(explain(admin, 'both')).rejects.toThrow(
+      `2 servers and routers are named both. Give one of their ids:\n  ${server.id}  server\n  ${router.id}  router`,
+    );
+  });
+
   it('shows a reschedule with its cause', async () => {
     const { id } = await admin.boot({ imageRef: await admin.addImage({ hw_vif_model: 'e1000' }) });
     expect(await explain(admin, id)).toMatch(/Reschedules\n {2}Failed on big: .*e1000.*\n {4}Moved to small/);
@@ -78,15 +125,15 @@ describe('berth explain', () => {
     expect(JSON.parse(await explain(admin, node.uuid, '--json')).node.vifs).toMatchObject([
       { id: attached, addresses },
     ]);
-    await expect(explain(tenant, 'n1')).rejects.toThrow('No server is named n1.');
-    await expect(explain(admin, 'detail')).rejects.toThrow('No server is named detail.');
+    await expect(explain(tenant, 'n1')).rejects.toThrow('No server, router or node is named n1.');
+    await expect(explain(admin, 'detail')).rejects.toThrow('No server, router or node is named detail.');
   });
 
   it('lists the ids behind an ambiguous name, and says when there is nothing to explain', async () => {
     const twins = await Promise.all([1, 2].map(() => admin.boot({ name: 'twin' })));
     const { message } = await explain(admin, 'twin').catch((error) => error);
     for (const part of ['2 servers are named twin', twins[0].id, twins[1].id]) expect(message).toContain(part);
-    await expect(explain(tenant, 'twin')).rejects.toThrow('No server is named twin.');
+    await expect(explain(tenant, 'twin')).rejects.toThrow('No server, router or node is named twin.');
     await expect(explain(tenant, twins[0].id)).rejects.toThrow(`No decision about ${twins[0].id} is on record.`);
   });
 });

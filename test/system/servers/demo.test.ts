@@ -28,6 +28,23 @@ it("boots a server with the README's commands, and says why that host", async ()
   expect(stdout).toMatch(/COMPUTE_NET_VIF_MODEL_E1000.*hw_vif_model=e1000/);
 });
 
+it("makes a router by flavor with the README's commands, and moves it off a gateway with the stock client", async () => {
+  const server = await serveBerth(['--demo']);
+  const script = /^flavor=\$\([^`]*/m.exec(readFileSync('README.md', 'utf8'))[0];
+  const { code, stdout } = await shellFor(server)(`set -e\n${script}`);
+  expect({ code, stdout }).toMatchObject({ code: 0, stdout: expect.stringContaining('Given to the driver ha') });
+  expect(stdout).toMatch(/availability_zones +\| az1, az2/);
+
+  const words = (line) => server.openstack(...line.split(' '));
+  const listed = await words('network agent list --router edge --long -f json');
+  const [active, ...standbys] = JSON.parse(listed);
+  expect([active, ...standbys].map((agent) => agent['HA State'])).toEqual(['active', 'standby', 'standby']);
+  await words(`network agent remove router --l3 ${active.ID} edge`);
+  await words(`network agent add router --l3 ${active.ID} edge`);
+  expect((await server.berth('explain', 'edge')).stdout).toContain(`${active.Host} (standby).`);
+  expect(await words('availability zone list --network -f value')).toBe('az1 available\naz2 available');
+});
+
 it("boots the demo's image on a real host with the README's commands", async () => {
   const [server, libvirt] = await Promise.all([serveBerth(['--demo']), startLibvirt()]);
   const own = [

@@ -1,8 +1,8 @@
 import { chunks } from '../../../base/collections.ts';
-import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import { prepared, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import { missing } from '../model/errors.ts';
 import type { GatewayHost } from '../model/gateway-fit.ts';
-import type { AgentRow } from './router-tables.ts';
+import type { AgentRow, RouterTables } from './router-tables.ts';
 import { tables } from './tables.ts';
 
 export const gatewayOf = (row: AgentRow): GatewayHost => ({
@@ -18,8 +18,10 @@ export const gatewayOf = (row: AgentRow): GatewayHost => ({
 
 export const selectAgents = (tx: ReadTx) => tables(tx).selectFrom('network_agents').selectAll().orderBy('host');
 
+const selectGateways = prepared((tx) => selectAgents(tx).where('gateway', '=', 1));
+
 export const gatewayHosts = async (tx: ReadTx): Promise<GatewayHost[]> =>
-  (await selectAgents(tx).where('gateway', '=', 1).execute()).map(gatewayOf);
+  (await selectGateways(tx, {})).rows.map(gatewayOf);
 
 export async function getAgent(tx: ReadTx, id: string): Promise<AgentRow> {
   const row = await selectAgents(tx).where('id', '=', id).executeTakeFirst();
@@ -52,29 +54,26 @@ export async function routersOfAgent(tx: ReadTx, agentId: string): Promise<strin
   return (await hosted.execute()).map(({ router_id }) => router_id);
 }
 
-async function addLoad(tx: WriteTx, agentIds: readonly string[], routers: number): Promise<void> {
-  for (const ids of chunks(agentIds)) {
-    await tables(tx)
-      .updateTable('network_agents')
-      .set((eb) => ({ routers: eb('routers', '+', routers) }))
-      .where('id', 'in', ids)
-      .execute();
-  }
-}
+const addLoad = prepared((tx, { ids, routers }: { ids: string[]; routers: number }) =>
+  tables(tx)
+    .updateTable('network_agents')
+    .set((eb) => ({ routers: eb('routers', '+', routers) }))
+    .where('id', 'in', ids),
+);
+
+const deleteHosts = prepared((tx, { routerId }: { routerId: string }) =>
+  tables(tx).deleteFrom('network_router_hosts').where('router_id', '=', routerId).returning('agent_id'),
+);
+
+const insertHosts = prepared((tx, rows: RouterTables['network_router_hosts'][]) =>
+  tables(tx).insertInto('network_router_hosts').values(rows),
+);
 
 /** Makes these the router's hosts, the preferred one first. The caller touches the router. */
 export async function setRouterHosts(tx: WriteTx, routerId: string, agentIds: readonly string[]): Promise<void> {
-  const former = await tables(tx)
-    .deleteFrom('network_router_hosts')
-    .where('router_id', '=', routerId)
-    .returning('agent_id')
-    .execute();
-  await addLoad(
-    tx,
-    former.map(({ agent_id }) => agent_id),
-    -1,
-  );
+  const former = (await deleteHosts(tx, { routerId })).rows.map(({ agent_id }) => agent_id);
+  for (const ids of chunks(former)) await addLoad(tx, { ids, routers: -1 });
   const rows = agentIds.map((agent_id, at) => ({ router_id: routerId, agent_id, priority: agentIds.length - at }));
-  for (const some of chunks(rows)) await tables(tx).insertInto('network_router_hosts').values(some).execute();
-  await addLoad(tx, agentIds, 1);
+  for (const some of chunks(rows)) await insertHosts(tx, some);
+  for (const ids of chunks(agentIds)) await addLoad(tx, { ids, routers: 1 });
 }

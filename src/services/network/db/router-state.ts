@@ -1,11 +1,11 @@
 import { groupBy } from '../../../base/collections.ts';
-import type { ReadTx } from '../../../store/index.ts';
+import { prepared, type ReadTx } from '../../../store/index.ts';
 import type { ExtraRoute, RouterPort, RouterState } from '../model/router.ts';
 import type { RouterRow } from './router-tables.ts';
 import { selectByIds } from './standard.ts';
 import { tables } from './tables.ts';
 
-const portAddresses = (tx: ReadTx, routerIds: string[]) =>
+const portAddresses = prepared((tx, routerIds: string[]) =>
   tables(tx)
     .selectFrom('network_ports as p')
     .innerJoin('networks as n', 'n.id', 'p.network_id')
@@ -19,10 +19,10 @@ const portAddresses = (tx: ReadTx, routerIds: string[]) =>
     .orderBy('p.created_at')
     .orderBy('p.id')
     .orderBy('s.ip_version')
-    .orderBy('a.address')
-    .execute();
+    .orderBy('a.address'),
+);
 
-type PortAddress = Awaited<ReturnType<typeof portAddresses>>[number];
+type PortAddress = Awaited<ReturnType<typeof portAddresses>>['rows'][number];
 
 const portsIn = (rows: readonly PortAddress[], role: PortAddress['role']): RouterPort[] =>
   [...groupBy(rows, ({ id }) => id).values()].flatMap((ofPort) => {
@@ -42,7 +42,7 @@ const portsIn = (rows: readonly PortAddress[], role: PortAddress['role']): Route
     };
   });
 
-const floatingIps = (tx: ReadTx, routerIds: string[]) =>
+const floatingIps = prepared((tx, routerIds: string[]) =>
   tables(tx)
     .selectFrom('network_floating_ips as f')
     .innerJoin('network_ports as p', 'p.id', 'f.floating_port_id')
@@ -50,26 +50,32 @@ const floatingIps = (tx: ReadTx, routerIds: string[]) =>
     .select(['f.fixed_ip_address as fixed_address', 'f.port_id'])
     .where('f.router_id', 'in', routerIds)
     .orderBy('f.id')
-    .$narrowType<{ router_id: string; fixed_address: string; port_id: string }>()
-    .execute();
+    .$narrowType<{ router_id: string; fixed_address: string; port_id: string }>(),
+);
 
-const hosts = (tx: ReadTx, routerIds: string[]) =>
+const hosts = prepared((tx, routerIds: string[]) =>
   tables(tx)
     .selectFrom('network_router_hosts as h')
     .innerJoin('network_agents as a', 'a.id', 'h.agent_id')
     .select(['h.router_id', 'a.host', 'a.chassis', 'h.priority'])
     .where('h.router_id', 'in', routerIds)
-    .orderBy('h.priority', 'desc')
-    .execute();
+    .orderBy('h.priority', 'desc'),
+);
 
-const records = (tx: ReadTx, routerIds: string[]) =>
-  tables(tx).selectFrom('network_router_records').selectAll().where('router_id', 'in', routerIds).execute();
+const records = prepared((tx, routerIds: string[]) =>
+  tables(tx).selectFrom('network_router_records').selectAll().where('router_id', 'in', routerIds),
+);
 
 /** Loads what belongs to these routers, and gives the function that puts one's state together. */
 export async function routerStates(tx: ReadTx, rows: readonly RouterRow[]): Promise<(row: RouterRow) => RouterState> {
   const ids = rows.map(({ id }) => id);
-  async function load<Row extends { router_id: string }>(select: (tx: ReadTx, ids: string[]) => Promise<Row[]>) {
-    const byRouter = groupBy(await selectByIds(ids, (batch) => select(tx, batch)), (row) => row.router_id);
+  async function load<Row extends { router_id: string }>(
+    select: (tx: ReadTx, ids: string[]) => Promise<{ rows: Row[] }>,
+  ) {
+    const byRouter = groupBy(
+      await selectByIds(ids, async (batch) => (await select(tx, batch)).rows),
+      (row) => row.router_id,
+    );
     return (id: string) => byRouter.get(id) ?? [];
   }
   const [portsOf, floatingIpsOf, hostsOf, recordsOf] = [

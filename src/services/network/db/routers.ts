@@ -1,6 +1,6 @@
-import type { Updateable } from 'kysely';
+import { sql, type Updateable } from 'kysely';
 import { badRequest } from '../../../base/errors.ts';
-import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import { prepared, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import type { RouterFlavor } from '../model/driver-choice.ts';
 import { missing } from '../model/errors.ts';
 import type { DriverRecords } from '../model/router-driver.ts';
@@ -12,8 +12,12 @@ const MAX_RECORDS = 1000;
 const MAX_RECORD_NAME = 255;
 const MAX_RECORD_VALUE = 4096;
 
-export const findRouter = (tx: ReadTx, id: string): Promise<RouterRow | undefined> =>
-  tables(tx).selectFrom('network_routers').selectAll().where('id', '=', id).executeTakeFirst();
+const selectRouter = prepared((tx, { id }: { id: string }) =>
+  tables(tx).selectFrom('network_routers').selectAll().where('id', '=', id),
+);
+
+export const findRouter = async (tx: ReadTx, id: string): Promise<RouterRow | undefined> =>
+  (await selectRouter(tx, { id })).rows[0];
 
 export async function getRouter(tx: ReadTx, id: string): Promise<RouterRow> {
   const row = await findRouter(tx, id);
@@ -57,33 +61,35 @@ export function linkOf(row: RouterLink): RouterLink {
 export const formerLinkOf = ({ former_link }: Pick<RouterRow, 'former_link'>): RouterLink | undefined =>
   former_link === null ? undefined : (JSON.parse(former_link) as RouterLink);
 
-/** A router in the midst of a move counts on both its profiles, since an undo must find room. */
-async function routersOn(tx: ReadTx, profileId: string): Promise<number> {
-  const routers = tables(tx).selectFrom('network_routers');
-  const { count } = await routers
-    .select((eb) => eb.fn.countAll<number>().as('count'))
-    .where('profile_id', '=', profileId)
-    .executeTakeFirstOrThrow();
-  const moving = await routers.select('former_link').where('former_link', 'is not', null).execute();
-  return count + moving.filter((row) => formerLinkOf(row)?.profile_id === profileId).length;
-}
+const selectFlavor = prepared((tx, { id }: { id: string }) =>
+  tables(tx).selectFrom('network_flavors').selectAll().where('id', '=', id),
+);
 
-/** `leaving` is the profile of the router that asks, which takes no room from itself. */
-export async function routerFlavor(tx: ReadTx, id: string, leaving: string | null): Promise<RouterFlavor> {
-  const flavor = await tables(tx).selectFrom('network_flavors').selectAll().where('id', '=', id).executeTakeFirst();
-  if (!flavor) throw missing('Flavor', id);
-  const rows = await tables(tx)
+const selectProfiles = prepared((tx, { id }: { id: string }) =>
+  tables(tx)
     .selectFrom('network_flavor_profiles as b')
     .innerJoin('network_service_profiles as p', 'p.id', 'b.profile_id')
     .selectAll('p')
+    .select(sql<number>`(select count(*) from network_routers r where r.profile_id = p.id)`.as('routers'))
     .where('b.flavor_id', '=', id)
-    .orderBy('b.ordinal')
-    .execute();
-  const profiles = [];
-  for (const row of rows) {
-    const routers = (await routersOn(tx, row.id)) - Number(row.id === leaving);
-    profiles.push({ ...row, enabled: row.enabled === 1, routers });
-  }
+    .orderBy('b.ordinal'),
+);
+
+const selectMoving = prepared((tx) =>
+  tables(tx).selectFrom('network_routers').select('former_link').where('former_link', 'is not', null),
+);
+
+/** `leaving` is the profile of the router that asks, which takes no room from itself. */
+export async function routerFlavor(tx: ReadTx, id: string, leaving: string | null): Promise<RouterFlavor> {
+  const [flavor] = (await selectFlavor(tx, { id })).rows;
+  if (!flavor) throw missing('Flavor', id);
+  // A router in the midst of a move counts on both its profiles, since an undo must find room.
+  const formers = (await selectMoving(tx, {})).rows.map((row) => formerLinkOf(row)?.profile_id);
+  const profiles = (await selectProfiles(tx, { id })).rows.map((row) => ({
+    ...row,
+    enabled: row.enabled === 1,
+    routers: row.routers + formers.filter((former) => former === row.id).length - Number(row.id === leaving),
+  }));
   return { id, name: flavor.name, serviceType: flavor.service_type, enabled: flavor.enabled === 1, profiles };
 }
 

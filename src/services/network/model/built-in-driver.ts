@@ -1,4 +1,3 @@
-import { plural } from '../../../base/text.ts';
 import type { Flags } from './driver-choice.ts';
 import { capacityOf } from './metainfo.ts';
 import type { Gateway, GatewayChoice, GatewayRequest, RouterDriver } from './router-driver.ts';
@@ -16,9 +15,9 @@ const COSTS: Readonly<Record<Strategy, (gateway: Gateway, taken: readonly Gatewa
 };
 
 const REASONS: Readonly<Record<Strategy, string>> = {
-  'least-routers': 'the fewest routers',
+  'least-routers': 'chosen for the fewest routers',
   random: 'drawn by lot',
-  zones: 'spread over zones, then the fewest routers',
+  zones: 'chosen to spread over zones, and then for the fewest routers',
 };
 
 function pick(strategy: Strategy, most: number, { present, candidates, random }: GatewayRequest): GatewayChoice {
@@ -33,10 +32,9 @@ function pick(strategy: Strategy, most: number, { present, candidates, random }:
     if (!best) break;
     taken.push(best.gateway);
   }
-  const reason =
-    candidates.length === 1
-      ? 'the only one that fits'
-      : `${REASONS[strategy]}, among the ${plural(candidates.length, 'gateway')} that fit`;
+  // One host cannot be spread.
+  const basis = REASONS[strategy === 'zones' && taken.length === 1 ? 'least-routers' : strategy];
+  const reason = candidates.length === 1 ? 'the only one that fits' : `of the ${candidates.length} that fit, ${basis}`;
   return { hosts: taken.slice(present.length), reason };
 }
 

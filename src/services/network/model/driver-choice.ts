@@ -80,7 +80,7 @@ export function chooseByFlags(providers: readonly Provider[], given: Partial<Fla
     candidate_kind: 'driver',
     candidates: candidates.length,
     steps,
-    chosen: { name: provider.name, simulated: false },
+    chosen: { name: provider.name, label: provider.name, simulated: false },
     because: `the router has no flavor, and this is ${rank} that supports its flags`,
     notes: [ownerNote(provider, flags)],
   };
@@ -157,7 +157,7 @@ export function chooseByFlavor(
   checkFlavor(flavor);
   const offers = flavor.profiles.map((profile): Offer => {
     const provider = findProvider(providers, profile.driver);
-    return { name: `${provider?.name ?? 'no driver'} by profile ${profile.id}`, simulated: false, profile, provider };
+    return { name: `${provider?.name ?? 'no driver'} (profile ${profile.id})`, simulated: false, profile, provider };
   });
   let last: Hurdle | undefined;
   const filters = hurdles(given).map((hurdle) => ({ name: hurdle.type, prepare: () => (last = hurdle).check }));
@@ -178,7 +178,7 @@ export function chooseByFlavor(
     candidate_kind: 'driver',
     candidates: offers.length,
     steps,
-    chosen: { name: best.name, simulated: false },
+    chosen: { name: best.name, label: provider.name, simulated: false },
     because:
       survivors.length === 1
         ? `the only service profile of ${label} that can take the router`

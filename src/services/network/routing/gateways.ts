@@ -1,6 +1,6 @@
 import { Refusal, messageOf } from '../../../base/errors.ts';
 import { newSeed, seededRandom } from '../../../base/random.ts';
-import { clip } from '../../../base/text.ts';
+import { clip, plural } from '../../../base/text.ts';
 import { narrow, type Explanation } from '../../../scheduling/index.ts';
 import type { WriteTx } from '../../../store/index.ts';
 import { gatewayHosts, gatewayOf, hostsOfRouter, setRouterHosts } from '../db/agents.ts';
@@ -60,6 +60,19 @@ function ask(
   }
 }
 
+/** Tenants read these, and learn from them how many hosts there are. */
+function notesOn({ settings }: RoutingWorld, { ha }: RouterState, hosts: readonly GatewayHost[], replaced: number) {
+  if (hosts.length === 0) {
+    return [
+      `The router waits for ${settings.router_auto_schedule ? 'a gateway that fits' : 'an operator to place it'}.`,
+    ];
+  }
+  return [
+    ...(replaced > 0 ? [`The router left ${plural(replaced, 'gateway')} that had gone down.`] : []),
+    ...(ha ? [`The router has ${hosts.length === 1 ? 'no standby' : plural(hosts.length, 'gateway')}.`] : []),
+  ];
+}
+
 /**
  * Lets a router's driver give it the gateway hosts that it lacks, and records why. Gives whether its hosts changed.
  * It leaves a host that cannot carry it, and, with automatic failover, one that is down if another can take its place.
@@ -98,8 +111,10 @@ export async function placeRouter(
       seed,
       ...(first && { chosen: destination(first), because }),
       companions: [...present, ...standbys].map(({ name }) => name),
-      notes: first ? [] : ['The router waits for a gateway host.'],
+      notes: notesOn(world, router, hosts, Math.min(picked.length, leaving.length)),
     });
+  } else if (changed) {
+    await recordHosts(world, tx, router, operation, 'it left the gateways that have no link to its external network');
   }
   return changed;
 }

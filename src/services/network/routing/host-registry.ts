@@ -3,11 +3,13 @@ import { chunks } from '../../../base/collections.ts';
 import { newUuid } from '../../../base/ids.ts';
 import { flag, type WriteTx } from '../../../store/index.ts';
 import type { HostRegistry, HostSighting } from '../backends/backend.ts';
-import { agentsOfRouter, routersOfAgent, selectAgents, setAgent, setRouterHosts } from '../db/agents.ts';
+import { agentsOfRouter, gatewayOf, routersOfAgent, selectAgents, setAgent, setRouterHosts } from '../db/agents.ts';
+import { routerStates } from '../db/router-state.ts';
 import type { AgentRow } from '../db/router-tables.ts';
 import { touchRouter } from '../db/routers.ts';
 import { selectByIds } from '../db/standard.ts';
 import { tables } from '../db/tables.ts';
+import { reaches } from '../model/gateway-fit.ts';
 
 /** A notice here says that some router may now find, or need, another gateway. */
 export const GATEWAYS_CHANNEL = 'network.gateways';
@@ -24,8 +26,8 @@ const columnsOf = ({ chassis, simulated, gateway, zones, physicalNetworks, alive
   alive: flag(alive),
 });
 
-async function vacate(tx: WriteTx, agentId: string): Promise<void> {
-  for (const routerId of await routersOfAgent(tx, agentId)) {
+async function vacate(tx: WriteTx, agentId: string, routerIds: readonly string[]): Promise<void> {
+  for (const routerId of routerIds) {
     await setRouterHosts(
       tx,
       routerId,
@@ -35,11 +37,23 @@ async function vacate(tx: WriteTx, agentId: string): Promise<void> {
   }
 }
 
+/** The routers on this host whose external network it does not reach. */
+async function cutOff(tx: WriteTx, agent: AgentRow): Promise<string[]> {
+  const rows = await selectByIds(await routersOfAgent(tx, agent.id), (batch) =>
+    tables(tx).selectFrom('network_routers').selectAll().where('id', 'in', batch).execute(),
+  );
+  const [stateOf, host] = [await routerStates(tx, rows), gatewayOf(agent)];
+  return rows.filter((row) => !reaches(host, stateOf(row))).map(({ id }) => id);
+}
+
 async function update(tx: WriteTx, row: AgentRow, sighting: HostSighting): Promise<void> {
   const columns = columnsOf(sighting);
   if (isDeepStrictEqual({ ...row, ...columns }, { ...row })) return;
   await setAgent(tx, row.id, columns);
-  if (!sighting.gateway) await vacate(tx, row.id);
+  if (!sighting.gateway) await vacate(tx, row.id, await routersOfAgent(tx, row.id));
+  if (columns.physical_networks !== row.physical_networks) {
+    await vacate(tx, row.id, await cutOff(tx, { ...row, ...columns }));
+  }
   if (columns.chassis !== row.chassis) for (const id of await routersOfAgent(tx, row.id)) await touchRouter(tx, id);
   if (row.gateway === 1 || sighting.gateway) tx.notify(GATEWAYS_CHANNEL);
 }
@@ -70,7 +84,7 @@ async function report(tx: WriteTx, hosts: readonly HostSighting[]): Promise<void
 
 async function remove(tx: WriteTx, rows: readonly AgentRow[]): Promise<void> {
   for (const { id } of rows) {
-    await vacate(tx, id);
+    await vacate(tx, id, await routersOfAgent(tx, id));
     await tables(tx).deleteFrom('network_agents').where('id', '=', id).execute();
     tx.notify(GATEWAYS_CHANNEL);
   }

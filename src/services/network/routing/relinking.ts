@@ -12,7 +12,7 @@ import { clashOf, flagClash, type Flags } from '../model/driver-choice.ts';
 import type { RouterState } from '../model/router.ts';
 import { chooseLink, precommit, providerOf, type ChosenLink } from './drivers.ts';
 import { concludeEdit, stateOf } from './edits.ts';
-import { recordDecision } from './gateways.ts';
+import { recordDecision, recordHosts } from './gateways.ts';
 import type { RoutingWorld } from './world.ts';
 
 export interface LinkWish extends Partial<Flags> {
@@ -134,10 +134,11 @@ export async function undoMove(world: RoutingWorld, tx: WriteTx, move: Move): Pr
   if (former.lane !== row.lane) await mark(tx, 'router', routerId, row.lane);
   await recordDecision(world, tx, row, 'undo', {
     candidate_kind: 'driver',
-    candidates: 1,
+    candidates: 0,
     steps: [],
-    chosen: { name: former.provider, simulated: false },
+    chosen: { name: former.provider, label: former.provider, simulated: false },
     because: `the move to provider ${row.provider} failed, and was undone`,
     notes: [`Provider ${former.provider} owns the router again, on the gateway hosts that it had.`],
   });
+  if (agentIds.length > 0) await recordHosts(world, tx, row, 'undo', 'it was there before the move that was undone');
 }
