@@ -92,8 +92,6 @@ export async function furnish(admin) {
     service_profiles: await make(network, '/service_profiles', 'service_profile', { driver: 'ha' }),
     quotas: user.projectId,
     extensions: 'binding',
-    agents: (await first(network, '/agents')).id,
-    'l3-routers': await make(network, '/routers', 'router', { ha: true }),
     resource_providers: provider,
     inventories: 'VCPU',
     traits: 'CUSTOM_THING',

@@ -102,8 +102,6 @@ export function validBodies(admin, ids) {
       'PUT /quotas/:project': () => ({ quota: { force: true } }),
       'POST /networks': () => ({ network: { ...vlan, 'provider:physical_network': name(), mtu: 1400, tags: ['a'] } }),
       'PUT /networks/:id': () => ({ network: { description: 'a', mtu: 1400 } }),
-      'PUT /agents/:id': () => ({ agent: { admin_state_up: true, description: 'a' } }),
-      'POST /agents/:id/l3-routers': () => ({ router_id: ids['l3-routers'] }),
       'POST /subnets': async () => {
         const { network } = await ok(admin.network.post('/networks', { network: {} }));
         return { subnet: { network_id: network.id, ip_version: 4, cidr: '10.1.0.0/24', ...subnet('10.1.0') } };
