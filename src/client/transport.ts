@@ -3,13 +3,13 @@ import { Agent, request } from 'undici';
 import { OperatorError, messageOf, systemCodeOf } from '../base/errors.ts';
 import { readTextFile } from '../base/text-file.ts';
 import { parseBoolean, parseNumber } from '../base/text.ts';
+import { MAX_PEM_BYTES, isUntrusted } from './authorities.ts';
 import { cloudErrorOf, parseJson, printable } from './cloud-error.ts';
 import { spelling, type CloudSettings } from './settings.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
 const MAX_TIMEOUT_SECONDS = 86_400;
 const MAX_REPLY_BYTES = 256 * 2 ** 20;
-const MAX_PEM_BYTES = 4 * 2 ** 20;
 
 export interface Answer {
   readonly headers: Readonly<Record<string, string | string[] | undefined>>;
@@ -57,7 +57,7 @@ function causeOf(cloud: CloudSettings, error: unknown): string {
   if (code === 'ERR_SSL_WRONG_VERSION_NUMBER') return 'it does not speak TLS. Should the address start with http://?';
   if (code === 'UND_ERR_RES_EXCEEDED_MAX_SIZE') return `the reply is over the limit of ${MAX_REPLY_BYTES} bytes.`;
   const message = printable(messageOf(error));
-  if (!/SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(code)) return `${message}.`;
+  if (!isUntrusted(error)) return `${message}.`;
   const setting = cloud.optionNames ? spelling(cloud, 'cacert') : 'cacert in clouds.yaml, or OS_CACERT';
   return `its certificate is not trusted (${message}). Name its authority with ${setting}.`;
 }

@@ -1,14 +1,12 @@
-import { X509Certificate } from 'node:crypto';
 import { Agent, request, type Dispatcher } from 'undici';
 import type { Clock } from '../../../base/clock.ts';
 import { withDeadline } from '../../../base/deadline.ts';
-import { FileError, messageOf, systemCodeOf } from '../../../base/errors.ts';
-import { readTextFile } from '../../../base/text-file.ts';
+import { messageOf, systemCodeOf } from '../../../base/errors.ts';
+import { isUntrusted, readAuthorities } from '../../../client/authorities.ts';
 import { printable } from '../../../client/cloud-error.ts';
 import type { WebhookSettings } from './options.ts';
 
 const MAX_REPLY_BYTES = 64 * 1024;
-const MAX_PEM_BYTES = 4 * 2 ** 20;
 const FIRST_PAUSE_MS = 100;
 
 export interface ApplianceReply {
@@ -28,17 +26,6 @@ export type CallAppliance = (call: ApplianceCall, signal: AbortSignal) => Promis
 
 const mayPass = (status: number): boolean => status >= 500 || status === 408 || status === 429;
 
-/** Node takes any text for a list of authorities, and then trusts nobody. */
-function readAuthorities(path: string): string {
-  const pem = readTextFile(path, MAX_PEM_BYTES);
-  try {
-    new X509Certificate(pem);
-  } catch {
-    throw new FileError(path, undefined, 'expected certificates in PEM');
-  }
-  return pem;
-}
-
 async function startOf(body: Dispatcher.ResponseData['body']): Promise<string> {
   let bytes = Buffer.alloc(0);
   for await (const chunk of body) {
@@ -51,7 +38,7 @@ async function startOf(body: Dispatcher.ResponseData['body']): Promise<string> {
 function causeOf(error: unknown): string {
   const code = systemCodeOf(error) ?? '';
   const message = printable(messageOf(error)) || code;
-  if (!/SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(code)) return message;
+  if (!isUntrusted(error)) return message;
   return `its certificate is not trusted (${message}); name its authority with ca_file`;
 }
 
