@@ -144,6 +144,7 @@ export interface ShareTables {
   share_pools: PoolRow;
   share_claims: ClaimRow;
   share_quotas: QuotaRow;
+  share_quota_classes: { name: string; resource: string; most: number };
   /** One row. It marks this cloud's volumes on a backend that others use too. */
   share_cloud: { id: string };
 }
@@ -220,6 +221,11 @@ export const shareSchema: Schema = {
       project_id ctext not null, user_id ctext not null, type_id ctext not null, resource ctext not null,
       most integer not null,
       primary key (project_id, user_id, type_id, resource)
+    );
+
+    create table share_quota_classes (
+      name ctext not null, resource ctext not null, most integer not null,
+      primary key (name, resource)
     );
     `,
   ],
