@@ -7,14 +7,16 @@ import {
   compareTickets,
   ticketOf,
   type Answer,
+  type Failure,
   type ObjectKind,
+  type ObjectSpec,
   type ObjectState,
   type Order,
   type Question,
   type Result,
   type Ticket,
 } from '../protocol/messages.ts';
-import { UnsupportedHardware, type Drivers } from './driver.ts';
+import { BelowUsedSpace, UnsupportedHardware, type Driver, type Drivers } from './driver.ts';
 import type { Records } from './journal.ts';
 
 /** Far longer than any message can be on its way. */
@@ -40,8 +42,13 @@ const keyOf = ({ kind, id }: Pick<Ticket, 'kind' | 'id'>): string => `${kind}/${
 /** Programs and guests print anything, and the control plane stores only well-formed text without NUL. */
 const storable = (text: string): string => text.replaceAll('\0', '').toWellFormed();
 
+function kindOf(error: unknown): Failure['kind'] {
+  if (error instanceof UnsupportedHardware) return 'unsupported-hardware';
+  return error instanceof BelowUsedSpace ? 'below-used-space' : 'failed';
+}
+
 export function failureOf(ticket: Ticket, error: unknown): Result {
-  const kind = error instanceof UnsupportedHardware ? 'unsupported-hardware' : 'failed';
+  const kind = kindOf(error);
   return { ...ticketOf(ticket), failure: { kind, message: storable(clip(messageOf(error), MAX_FAILURE_LENGTH)) } };
 }
 
@@ -51,7 +58,7 @@ export class Agent {
   readonly #ledger: Records<LedgerEntry>;
   readonly #clock: Clock;
   readonly #work = new Map<string, Work>();
-  #stopped = false;
+  readonly #stopping = new AbortController();
 
   constructor(drivers: Drivers, ledger: Records<LedgerEntry>, clock: Clock) {
     this.#drivers = drivers;
@@ -70,7 +77,7 @@ export class Agent {
     }
     current?.cancel.abort();
     const cancel = new AbortController();
-    if (this.#stopped) cancel.abort();
+    if (this.#stopping.signal.aborted) cancel.abort();
     const result: Promise<Result> = this.#carryOut(order, current?.result, cancel.signal)
       .then(
         (state) => ({ ...ticketOf(order), state }),
@@ -85,10 +92,8 @@ export class Agent {
 
   /** Never rejects. */
   async answer(question: Question): Promise<Answer> {
-    const { guest } = this.#drivers;
     try {
-      if (question.type === 'console-log') return { text: storable(await guest.consoleLog(question.guestId)) };
-      return { guests: [...(await guest.observe())].map(([id, { state }]) => ({ id, power: state.power })) };
+      return await this.#lookUp(question);
     } catch (error) {
       return { error: storable(clip(messageOf(error), MAX_FAILURE_LENGTH)) };
     }
@@ -99,8 +104,8 @@ export class Agent {
     for (const kind of Object.keys(this.#drivers) as ObjectKind[]) {
       const prefix = keyOf({ kind, id: '' });
       const settled = this.#ledger.entries().filter(([key, { state }]) => state && key.startsWith(prefix));
-      if (settled.length === 0) continue;
-      const observed = await this.#drivers[kind].observe();
+      if (settled.length === 0 || !this.#drivers[kind]) continue;
+      const observed = await this.#driver(kind).observe();
       const differs = ([key, entry]: [string, LedgerEntry]): boolean =>
         this.#ledger.get(key) === entry &&
         !isDeepStrictEqual(observed.get(key.slice(prefix.length))?.state, entry.state);
@@ -118,10 +123,32 @@ export class Agent {
 
   /** Cuts short the work under way. Its results are not to be reported: the orders stand for the next start. */
   async stop(): Promise<void> {
-    this.#stopped = true;
+    this.#stopping.abort();
     const work = [...this.#work.values()];
     for (const { cancel } of work) cancel.abort();
     await Promise.all(work.map(({ result }) => result));
+  }
+
+  #driver<Kind extends ObjectKind>(kind: Kind): NonNullable<Drivers[Kind]> {
+    const driver = this.#drivers[kind];
+    if (!driver) throw new Error(`This host was not started to hold ${kind}s.`);
+    return driver;
+  }
+
+  async #lookUp(question: Question): Promise<Answer> {
+    const { signal } = this.#stopping;
+    switch (question.type) {
+      case 'console-log':
+        return { text: storable(await this.#driver('guest').consoleLog(question.guestId)) };
+      case 'guests': {
+        const observed = (await this.#drivers.guest?.observe()) ?? [];
+        return { guests: [...observed].map(([id, { state }]) => ({ id, power: state.power })) };
+      }
+      case 'pools':
+        return { pools: await this.#driver('share').pools(question.backend, signal) };
+      case 'volumes':
+        return { volumes: await this.#driver('share').volumes(question.backend, signal) };
+    }
   }
 
   async #carryOut(
@@ -133,7 +160,7 @@ export class Agent {
     signal.throwIfAborted();
     const { kind, id, fence, revision, spec } = order;
     const key = keyOf(order);
-    const driver = this.#drivers[kind];
+    const driver: Driver<ObjectSpec, ObjectState> = this.#driver(kind);
     const entry = this.#ledger.get(key);
 
     if (entry?.state && compareTickets(order, entry) === 0) {

@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { GuestSpec, GuestState } from '../protocol/guest.ts';
+import type { PoolReport, ShareSpec, ShareState, ShareVolume } from '../protocol/share.ts';
 import type { UploadFormat } from '../protocol/wire.ts';
 
 /** The host cannot give the guest what its image asks for. The message speaks only of the image. */
@@ -9,6 +10,14 @@ export class UnsupportedHardware extends Error {
 
 /** For a guest whose disks must not be made from its image, since that would lose what it wrote. */
 export const disksMissing = (id: string): Error => new Error(`The disks of guest ${id} are not on this host.`);
+
+/** A share holds more than the size that was asked for. The driver has changed nothing. */
+export class BelowUsedSpace extends Error {
+  override name = 'BelowUsedSpace';
+}
+
+/** For a share with `mustExist`, which an empty volume must never stand in for. */
+export const volumeMissing = (id: string): Error => new Error(`The volume of share ${id} is not on this host.`);
 
 export type FetchImage = (imageId: string, signal: AbortSignal) => AsyncIterable<Buffer>;
 
@@ -48,6 +57,19 @@ export interface Hypervisor extends Driver<GuestSpec, GuestState> {
   consoleLog(id: string): Promise<string>;
 }
 
+/**
+ * Serves all the share backends of a host. `ensure` rejects with `volumeMissing` or `BelowUsedSpace` where they apply.
+ * `observe` shows a share whose volume is there, but is not being served, as interrupted and with no export locations.
+ */
+export interface ShareDriver extends Driver<ShareSpec, ShareState> {
+  /** Rejects while the backend cannot serve, and if the host has none of that name. */
+  pools(backend: string, signal: AbortSignal): Promise<PoolReport[]>;
+  /** Those that really exist, served or not. */
+  volumes(backend: string, signal: AbortSignal): Promise<ShareVolume[]>;
+}
+
+/** A host has a driver for each kind of object that its report offers. */
 export interface Drivers {
-  readonly guest: Hypervisor;
+  readonly guest?: Hypervisor | undefined;
+  readonly share?: ShareDriver | undefined;
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Clock } from '../base/clock.ts';
 import { OperatorError, isRefusal } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
-import type { HostReport } from '../protocol/host-report.ts';
+import type { AgentReport } from '../protocol/host-report.ts';
 import { AGENT_PATHS, membership, type Membership } from '../protocol/wire.ts';
 import { Agent } from './agent.ts';
 import { ControlPlane } from './control-plane.ts';
@@ -24,9 +24,9 @@ export interface HostSettings {
   readonly ca?: string | undefined;
   /** Called only if the control plane does not know this host. */
   readonly joinToken: () => Promise<string>;
-  readonly openDrivers: (images: ImageAccess) => Promise<{ drivers: Drivers; report: HostReport }>;
+  readonly openDrivers: (images: ImageAccess) => Promise<{ drivers: Drivers; report: AgentReport }>;
   /** Called before any order is taken. Throwing ends the agent. */
-  readonly onMember: (host: Membership, report: HostReport) => void;
+  readonly onMember: (host: Membership, report: AgentReport) => void;
   readonly checkMs?: number;
   readonly clock: Clock;
   readonly log: Log;
@@ -50,7 +50,7 @@ export async function runHost(settings: HostSettings, stop: AbortSignal): Promis
   const send = (path: string, message: object): Promise<Membership> =>
     plane.persist(() => plane.call(path, message, membership, stop), stop);
 
-  async function enrol(report: HostReport): Promise<Membership> {
+  async function enrol(report: AgentReport): Promise<Membership> {
     try {
       return await send(AGENT_PATHS.report, { report });
     } catch (error) {

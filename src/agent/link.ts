@@ -5,7 +5,7 @@ import { OperatorError, isRefusal } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { periodically } from '../base/periodic.ts';
 import { ticketKey, ticketOf, type Order, type Result } from '../protocol/messages.ts';
-import { AGENT_PATHS, guestSpecSchema, pollReply, type PollReply } from '../protocol/wire.ts';
+import { AGENT_PATHS, SPEC_SCHEMAS, pollReply, type PollReply } from '../protocol/wire.ts';
 import { failureOf, type Agent } from './agent.ts';
 import type { ControlPlane } from './control-plane.ts';
 
@@ -22,9 +22,9 @@ export interface LinkSettings {
 const unlessDisowned = (error: unknown): boolean => !isRefusal(error, 401);
 
 const isWellFormed = (order: PollReply['orders'][number]): order is Order =>
-  order.spec === null || (Check(guestSpecSchema, order.spec) && order.spec.id === order.id);
+  order.spec === null || (Check(SPEC_SCHEMAS[order.kind], order.spec) && order.spec.id === order.id);
 
-/** Takes orders and questions from the control plane until `stop` aborts. Guests outlive it. */
+/** Takes orders and questions from the control plane until `stop` aborts. What the host holds outlives it. */
 export async function runLink(settings: LinkSettings, stop: AbortSignal): Promise<void> {
   const { agent, plane, checkMs, log } = settings;
   const ending = new AbortController();
@@ -57,7 +57,7 @@ export async function runLink(settings: LinkSettings, stop: AbortSignal): Promis
       : failureOf(order, 'The agent does not understand this order. It may be older than the control plane.');
     signal.throwIfAborted();
     if ('failure' in result) log.warn({ ...ticketOf(order), cause: result.failure.message }, 'an order failed');
-    else log.info({ ...ticketOf(order), power: result.state?.power ?? 'gone' }, 'carried out an order');
+    else log.info({ ...ticketOf(order), ...(result.state ?? { gone: true }) }, 'carried out an order');
     return result;
   }
 
@@ -82,7 +82,7 @@ export async function runLink(settings: LinkSettings, stop: AbortSignal): Promis
     }
   }
 
-  const checking = periodically(settings, 'checking the guests', checkMs, async () => {
+  const checking = periodically(settings, 'checking the guests and shares', checkMs, async () => {
     agent.forgetOldTombstones();
     // Cutting short a poll for everything would starve it, if the control plane were slower than these checks.
     if (!(await agent.hasDrifted()) || awaitsEverything) return;

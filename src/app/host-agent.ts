@@ -12,7 +12,7 @@ import type { Log } from '../base/log.ts';
 import { periodically, type Periodic } from '../base/periodic.ts';
 import { readTextFile } from '../base/text-file.ts';
 import type { OvsdbAddress } from '../ovsdb/index.ts';
-import type { HostReport } from '../protocol/host-report.ts';
+import type { AgentReport, HostReport } from '../protocol/host-report.ts';
 import type { Membership } from '../protocol/wire.ts';
 import { lockDirectory } from '../store/directory-lock.ts';
 import { findChassis } from './host-chassis.ts';
@@ -89,8 +89,10 @@ export async function runHostAgent(
     return { drivers: { guest }, report: { ...guest.facts, allocationRatio, reserved, traits: [], gateway: false } };
   }
 
-  function onMember(host: Membership, { vcpus, memoryMb, diskGb, capabilities, plugsGuests }: HostReport): void {
+  function onMember(host: Membership, report: AgentReport): void {
     checkPlace(host, options);
+    if (!report.hypervisor) return;
+    const { vcpus, memoryMb, diskGb, capabilities, plugsGuests } = report;
     const engine = capabilities.hypervisor_types.includes('kvm') ? 'KVM' : 'software emulation';
     print(`Host ${host.name} is ready in cell ${host.cell}: ${vcpus} CPUs, ${memoryMb} MB, ${diskGb} GB, ${engine}.`);
     if (plugsGuests) print('Its guests get their network from OVN.');

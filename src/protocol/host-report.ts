@@ -12,8 +12,21 @@ export interface HostPart {
   readonly traits: readonly string[];
 }
 
-/** What a host says about itself when it connects. */
-export interface HostReport {
+export interface ShareBackendReport {
+  /** The part of `host@backend` after the `@`. */
+  readonly name: string;
+  /** Without one, it is in its host's zone. */
+  readonly zone?: string | undefined;
+}
+
+interface CommonReport {
+  readonly shareBackends?: readonly ShareBackendReport[];
+  /** The protocol version of its agent, which the control plane fills in. A simulated host with none has the latest. */
+  readonly agentVersion?: number;
+}
+
+/** What a host with a hypervisor says about itself. */
+export interface HostReport extends CommonReport {
   readonly vcpus: number;
   readonly memoryMb: number;
   readonly diskGb: number;
@@ -34,6 +47,13 @@ export interface HostReport {
   readonly gateway: boolean;
   /** Whether it can plug a guest's NICs into OVN. No simulated host does, and no agent before version 3. */
   readonly plugsGuests?: boolean;
-  /** The protocol version of its agent, which the control plane fills in. A simulated host with none has the latest. */
-  readonly agentVersion?: number;
 }
+
+/** A host that only serves shares. Compute and networking never hear of it. */
+export interface StorageReport extends CommonReport {
+  readonly hypervisor?: undefined;
+  readonly shareBackends: readonly ShareBackendReport[];
+}
+
+/** What any host says about itself when it connects. */
+export type AgentReport = HostReport | StorageReport;

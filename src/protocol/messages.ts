@@ -1,4 +1,5 @@
 import type { GuestSpec, GuestState, Power } from './guest.ts';
+import type { PoolReport, ShareSpec, ShareState, ShareVolume } from './share.ts';
 
 /** Rises when an agent learns a new kind of object or question, or a new field. */
 export const PROTOCOL_VERSION = 3;
@@ -9,11 +10,12 @@ export const MOVES_VERSION = 2;
 /** The kinds of object that a host can be asked to hold. */
 export interface ObjectKinds {
   guest: { spec: GuestSpec; state: GuestState };
+  share: { spec: ShareSpec; state: ShareState };
 }
 
 export type ObjectKind = keyof ObjectKinds;
-export type ObjectSpec = ObjectKinds[ObjectKind]['spec'];
-export type ObjectState = ObjectKinds[ObjectKind]['state'];
+export type ObjectSpec<Kind extends ObjectKind = ObjectKind> = ObjectKinds[Kind]['spec'];
+export type ObjectState<Kind extends ObjectKind = ObjectKind> = ObjectKinds[Kind]['state'];
 
 /** Names one order. Of two for the same object, the later has the higher fence or else the higher revision. */
 export interface Ticket {
@@ -28,8 +30,10 @@ export interface Order extends Ticket {
   readonly spec: ObjectSpec | null;
 }
 
+export const FAILURE_KINDS = ['unsupported-hardware', 'below-used-space', 'failed'] as const;
+
 export interface Failure {
-  readonly kind: 'unsupported-hardware' | 'failed';
+  readonly kind: (typeof FAILURE_KINDS)[number];
   readonly message: string;
 }
 
@@ -37,11 +41,16 @@ export interface Failure {
 export type Result = Ticket & ({ readonly state: ObjectState | null } | { readonly failure: Failure });
 
 /** Something to look up on a host, which changes nothing there. */
-export type Question = { readonly type: 'console-log'; readonly guestId: string } | { readonly type: 'guests' };
+export type Question =
+  | { readonly type: 'console-log'; readonly guestId: string }
+  | { readonly type: 'guests' }
+  | { readonly type: 'pools' | 'volumes'; readonly backend: string };
 
 export interface Answer {
   readonly text?: string;
   readonly guests?: readonly { readonly id: string; readonly power: Power }[];
+  readonly pools?: readonly PoolReport[];
+  readonly volumes?: readonly ShareVolume[];
   readonly error?: string;
 }
 

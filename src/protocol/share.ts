@@ -31,7 +31,11 @@ export interface ShareSpec {
   readonly thin: boolean;
   /** The most specific first, since the first that matches a client decides. Nobody else gets in. */
   readonly clients: readonly ShareClient[];
+  /** The volume has been made before, so it must not be made again. The fleet sets this once a host has the share. */
+  readonly mustExist?: boolean;
 }
+
+export type ShareVolume = Pick<ShareSpec, 'id' | 'pool'>;
 
 export interface ShareState {
   /** Such as `192.0.2.1:/share`, the preferred one first. */

@@ -2,8 +2,8 @@
 import { Type, type Static, type TProperties, type TSchema } from 'typebox';
 import { CAPABILITIES, DEVICE_PROPERTIES } from './device-models.ts';
 import { CARRIED_DISKS } from './guest.ts';
-import { CONSOLE_LOG_BYTES, MAX_FAILURE_LENGTH } from './messages.ts';
-import { HOST_NAME, HOST_NAME_RULE } from './names.ts';
+import { CONSOLE_LOG_BYTES, FAILURE_KINDS, MAX_FAILURE_LENGTH, type ObjectKind } from './messages.ts';
+import { BACKEND_NAME, BACKEND_NAME_RULE, HOST_NAME, HOST_NAME_RULE, ZONE_NAME, ZONE_NAME_RULE } from './names.ts';
 
 /** Below `/berth`. */
 export const AGENT_PATHS = {
@@ -38,7 +38,11 @@ const power = Type.Enum(['running', 'stopped']);
 const message = Type.String({ maxLength: MAX_FAILURE_LENGTH + 3 });
 const CLASSES = ['VCPU', 'MEMORY_MB', 'DISK_GB'] as const;
 
-const report = exactly({
+const backendName = Type.String({ pattern: BACKEND_NAME.source, description: BACKEND_NAME_RULE });
+const zoneName = Type.String({ pattern: ZONE_NAME.source, description: ZONE_NAME_RULE });
+const shareBackends = Type.Array(exactly({ name: backendName, zone: Type.Optional(zoneName) }), { maxItems: 100 });
+
+const computeReport = exactly({
   vcpus: count(1),
   memoryMb: count(1),
   diskGb: count(1),
@@ -50,7 +54,10 @@ const report = exactly({
   hypervisor: exactly({ type: word, version: count(0) }),
   gateway: Type.Boolean(),
   plugsGuests: Type.Optional(Type.Boolean()),
+  shareBackends: Type.Optional(shareBackends),
 });
+
+const report = Type.Union([computeReport, exactly({ shareBackends })]);
 
 const image = exactly({ id: word, format: word, bytes: large, sha512: Type.String({ pattern: '^[0-9a-f]{128}$' }) });
 
@@ -59,7 +66,7 @@ const driveFile = exactly({ path: Type.String({ pattern: '^\\w[\\w.-]*(/\\w[\\w.
 
 const nic = exactly({ portId: word, mac: Type.String({ pattern: '^[0-9a-f]{2}(:[0-9a-f]{2}){5}$' }), mtu: count(1) });
 
-export const guestSpecSchema = exactly({
+const guestSpec = exactly({
   id: word,
   vcpus: count(1),
   memoryMb: count(1),
@@ -79,7 +86,34 @@ export const guestSpecSchema = exactly({
   parked: Type.Optional(each(CARRIED_DISKS, Type.Optional(word))),
 });
 
-const ticket = { kind: Type.Enum(['guest']), id: word, fence: large, revision: large };
+const shareSpec = exactly({
+  id: word,
+  backend: backendName,
+  pool: backendName,
+  sizeGb: count(1),
+  thin: Type.Boolean(),
+  clients: Type.Array(
+    exactly({ address: Type.String({ pattern: '^[0-9a-f.:]{2,45}(/\\d{1,3})?$' }), level: Type.Enum(['rw', 'ro']) }),
+  ),
+  mustExist: Type.Optional(Type.Boolean()),
+});
+
+export const SPEC_SCHEMAS = { guest: guestSpec, share: shareSpec } satisfies Record<ObjectKind, TSchema>;
+
+const shareState = exactly({ exportLocations: Type.Array(Type.String({ maxLength: 1_024 }), { maxItems: 100 }) });
+
+const gigabytes = Type.Union([Type.Number({ minimum: 0 }), Type.Null()]);
+const capability = Type.Union([Type.String({ maxLength: 4_096 }), Type.Number(), Type.Boolean(), Type.Null()]);
+const pool = exactly({
+  name: backendName,
+  totalGb: gigabytes,
+  freeGb: gigabytes,
+  capabilities: Type.Record(Type.String(), Type.Union([capability, Type.Array(capability, { maxItems: 100 })]), {
+    maxProperties: 200,
+  }),
+});
+
+const ticket = { kind: Type.Enum(['guest', 'share']), id: word, fence: large, revision: large };
 const protocol = count(1);
 
 export const joinRequest = exactly({
@@ -118,6 +152,7 @@ export const pollReply = Type.Object({
       question: Type.Union([
         exactly({ type: Type.Literal('console-log'), guestId: word }),
         exactly({ type: Type.Literal('guests') }),
+        exactly({ type: Type.Enum(['pools', 'volumes']), backend: backendName }),
       ]),
     }),
   ),
@@ -127,8 +162,9 @@ export const resultsRequest = exactly({
   protocol,
   results: Type.Array(
     Type.Union([
-      exactly({ ...ticket, state: Type.Union([exactly({ power }), Type.Null()]) }),
-      exactly({ ...ticket, failure: exactly({ kind: Type.Enum(['unsupported-hardware', 'failed']), message }) }),
+      exactly({ ...ticket, kind: Type.Literal('guest'), state: Type.Union([exactly({ power }), Type.Null()]) }),
+      exactly({ ...ticket, kind: Type.Literal('share'), state: Type.Union([shareState, Type.Null()]) }),
+      exactly({ ...ticket, failure: exactly({ kind: Type.Enum(FAILURE_KINDS), message }) }),
     ]),
     { maxItems: MAX_RESULTS },
   ),
@@ -140,6 +176,8 @@ export const answerRequest = exactly({
   answer: exactly({
     text: Type.Optional(Type.String({ maxLength: CONSOLE_LOG_BYTES })),
     guests: Type.Optional(Type.Array(exactly({ id: word, power }), { maxItems: MAX_OBJECTS })),
+    pools: Type.Optional(Type.Array(pool, { maxItems: MAX_OBJECTS })),
+    volumes: Type.Optional(Type.Array(exactly({ id: word, pool: backendName }), { maxItems: MAX_OBJECTS })),
     error: Type.Optional(message),
   }),
 });
