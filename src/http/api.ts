@@ -18,6 +18,8 @@ export interface Api {
   readonly prefix: string;
   /** For a second mount of an API: its usual prefix, which metrics count it under. */
   readonly aliasOf?: string;
+  /** Such as `/v2`. Each route below it is also served with the token's project id as the next segment. */
+  readonly projectAfter?: string;
   readonly routes: readonly Route[];
   readonly microversions?: Microversions;
   /** A header that repeats `x-openstack-request-id` under this service's own name. */
@@ -33,6 +35,10 @@ export interface Api {
   /** Each service has its own shape of error. A `Reply` may give it another media type. */
   errorBody(refusal: Refusal, context: ErrorContext): unknown;
 }
+
+/** Gives names, which spaces divide, one value: for tables of what is unsupported, and of policy rules. */
+export const each = (names: string, value: string, prefix = ''): Record<string, string> =>
+  Object.fromEntries(names.split(' ').map((name) => [prefix + name, value]));
 
 export const statusTitle = (status: number): string => STATUS_CODES[status] ?? 'Error';
 

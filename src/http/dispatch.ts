@@ -7,6 +7,7 @@ import { Caller, type Authenticate } from './caller.ts';
 import { DEFAULT_MAX_BODY_BYTES, readJsonBody } from './json-body.ts';
 import type { Microversion } from './microversion.ts';
 import type { Policy } from './policy/policy.ts';
+import { requireOwnProject } from './project-paths.ts';
 import { Reply, type OpenRequest, type ReplyParts, type Route } from './route.ts';
 import { validateBody } from './validation.ts';
 
@@ -94,6 +95,7 @@ export async function dispatch(
 
   if ('open' in route) return asReply(route, await route.handle({ ...request, body: await validated() }));
   if (!caller) throw new Error(`The actions on ${route.path} mix open and guarded routes.`);
+  requireOwnProject(request.params, caller);
   const asked = { ...request, caller };
   const resource = await route.load?.(asked);
   caller.enforce(route.policy, route.target?.(resource, asked));

@@ -1,6 +1,8 @@
-export { plainErrorBody, statusTitle, type Api, type ErrorContext } from './api.ts';
+export { each, plainErrorBody, statusTitle, type Api, type ErrorContext } from './api.ts';
 export { CALLER_ATTRIBUTES, Caller, type Authenticate, type Credentials } from './caller.ts';
 export { corsOptions } from './cors.ts';
+export { faultBody } from './faults.ts';
+export { MAX_INTEGER, booleanOrWord, toBoolean, wholeNumber } from './loose-fields.ts';
 export { Microversion, defineMicroversions, negotiate, type Microversions, type VersionRow } from './microversion.ts';
 export { baseRules } from './policy/base-rules.ts';
 export { Policy, RuleError, type RuleTable, type Target } from './policy/policy.ts';

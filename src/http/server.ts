@@ -14,6 +14,7 @@ import { MethodNotAllowed, dispatch, type Guard } from './dispatch.ts';
 import { refuseUnstorableEscapes } from './json-body.ts';
 import { UNVERSIONED, negotiate, versionHeaders, type Microversion } from './microversion.ts';
 import { Pieces, sendPieces } from './pieces.ts';
+import { pathsOf, withoutProject } from './project-paths.ts';
 import { Query } from './query.ts';
 import { Reply, type OpenRequest, type ReplyParts, type Route } from './route.ts';
 
@@ -90,7 +91,7 @@ function describe(api: Api, version: Microversion, request: FastifyRequest, repl
 }
 
 function missingPath(api: Api, url: string): Refusal {
-  const path = url.slice(api.prefix.length).split('?')[0] ?? '';
+  const path = withoutProject(api, url.slice(api.prefix.length).split('?')[0] ?? '');
   const segments = path.split('/');
   const filledIn = (start: string): string =>
     start
@@ -195,11 +196,13 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
     for (const [path, routes] of groupBy<Route, string>(api.routes, (route) => route.path)) {
       const unknown = routes.find((route) => 'policy' in route && !policy.defines(route.policy));
       if (unknown) throw new Error(`${unknown.method} ${api.prefix}${path} names a policy rule that has no default.`);
-      app.all(api.prefix + path, (request, reply) =>
-        answer(api, request, reply, async (version) =>
-          dispatch(settings, api, routes, describe(api, version, request, reply), request.raw),
-        ),
-      );
+      for (const served of pathsOf(api, path)) {
+        app.all(api.prefix + served, (request, reply) =>
+          answer(api, request, reply, async (version) =>
+            dispatch(settings, api, routes, describe(api, version, request, reply), request.raw),
+          ),
+        );
+      }
     }
   }
 

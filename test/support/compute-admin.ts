@@ -1,5 +1,5 @@
 import { newUuid } from '../../src/base/ids.ts';
-import { computeErrorBody } from '../../src/services/compute/api/faults.ts';
+import { faultBody } from '../../src/http/faults.ts';
 import { computeVersions } from '../../src/services/compute/api/versions.ts';
 import { catalogOptions, catalogRules, startCatalog } from '../../src/services/compute/catalog.ts';
 import { mappingTables } from '../../src/services/compute/db/mapping-table.ts';
@@ -12,7 +12,7 @@ import { testStore } from './store.ts';
 
 /** Gives clients by role, each a function of the microversion: `admin('2.53').get('/os-services')`. */
 async function serveCompute(routes, rules) {
-  const api = { prefix: '/compute', routes, microversions: computeVersions, errorBody: computeErrorBody };
+  const api = { prefix: '/compute', routes, microversions: computeVersions, errorBody: faultBody };
   const { as } = await serveApis([api], [rules]);
   const client =
     (...holder) =>

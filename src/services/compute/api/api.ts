@@ -1,10 +1,6 @@
-import type { Api, Route } from '../../../http/index.ts';
+import { each, faultBody, type Api, type Route } from '../../../http/index.ts';
 import { discoveryRoutes } from './discovery.ts';
-import { computeErrorBody } from './faults.ts';
 import { computeVersions } from './versions.ts';
-
-const each = (names: string, reason: string, prefix = '') =>
-  Object.fromEntries(names.split(' ').map((name) => [prefix + name, reason]));
 
 const NO_VOLUMES = 'Berth has no block storage.';
 const NO_LIVE_MOVES = 'Berth has no live migration.';
@@ -16,7 +12,7 @@ export const computeApi = (routes: readonly Route[]): Api => ({
   routes: [...discoveryRoutes, ...routes],
   microversions: computeVersions,
   requestIdHeader: 'x-compute-request-id',
-  errorBody: computeErrorBody,
+  errorBody: faultBody,
   unsupportedPaths: {
     ...each(
       'os-volumes os-snapshots os-assisted-volume-snapshots servers/*/os-volume_attachments',

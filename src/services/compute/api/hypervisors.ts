@@ -3,6 +3,7 @@ import { Refusal, badRequest, notFound } from '../../../base/errors.ts';
 import { clip } from '../../../base/text.ts';
 import {
   Reply,
+  faultBody,
   route,
   type CallerRequest,
   type Microversion,
@@ -14,7 +15,6 @@ import type { Placement } from '../../placement/index.ts';
 import { serversOn } from '../db/hosts.ts';
 import type { RegisteredHost } from '../hosts/host-table.ts';
 import type { LiveDirectory } from '../hosts/live-directory.ts';
-import { computeErrorBody } from './faults.ts';
 import { hypervisorId, parseHostId } from './host-views.ts';
 import { hypervisorDetail, hypervisorStatistics, hypervisorSummary } from './hypervisor-views.ts';
 import { nextLink, pageLimit } from './links.ts';
@@ -158,7 +158,7 @@ export function hypervisorRoutes({ db, directory, placement }: Dependencies): Ro
         // `openstack hypervisor show` asks every time, and carries on after a 501 only. Thrown, it would be logged.
         return new Reply({
           status: 501,
-          body: computeErrorBody(new Refusal(501, 'Hosts do not report their uptime.')),
+          body: faultBody(new Refusal(501, 'Hosts do not report their uptime.')),
         });
       },
     }),

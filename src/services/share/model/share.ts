@@ -50,14 +50,14 @@ export const ACTIONS = {
   allocate: { id: '001', text: 'allocate host' },
   create: { id: '002', text: 'create' },
   deleteAccess: { id: '003', text: 'delete access rules' },
-  updateAccess: { id: '006', text: 'update access rules' },
+  updateAccess: { id: '010', text: 'update access rules' },
   delete: { id: '007', text: 'delete' },
   extend: { id: '008', text: 'extend' },
   shrink: { id: '009', text: 'shrink' },
 } as const;
 
 /** Manila's ids for what went wrong. The words are Berth's own. */
-export const DETAILS = { unknown: '001', noValidHost: '002', extendFailed: '015', dataLoss: '019' } as const;
+export const DETAILS = { unknown: '001', noValidHost: '002', extendFailed: '015', dataLoss: '018' } as const;
 
 /** Why something failed, for the share's owner. It names no pool or host. */
 export interface Complaint {

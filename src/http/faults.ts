@@ -1,4 +1,4 @@
-import type { Refusal } from '../../../base/errors.ts';
+import type { Refusal } from '../base/errors.ts';
 
 const FAULT_NAMES: Readonly<Record<number, string>> = {
   400: 'badRequest',
@@ -14,6 +14,7 @@ const FAULT_NAMES: Readonly<Record<number, string>> = {
   503: 'serviceUnavailable',
 };
 
-export const computeErrorBody = ({ status, message }: Refusal): unknown => ({
+/** Nova's shape of error, which Manila shares. */
+export const faultBody = ({ status, message }: Refusal): unknown => ({
   [FAULT_NAMES[status] ?? 'computeFault']: { code: status, message },
 });

@@ -1,0 +1,17 @@
+import { each, type RuleTable } from '../../../http/index.ts';
+
+const READER = 'rule:project_reader_or_admin';
+const MEMBER = 'rule:project_member_or_admin';
+const ADMIN = 'rule:context_is_admin';
+
+/** Under Manila's names. */
+export const shareRules: RuleTable = {
+  ...each('get get_all get_share_metadata access_get_all', READER, 'share:'),
+  ...each('create update delete extend shrink allow_access deny_access', MEMBER, 'share:'),
+  ...each('update_share_metadata delete_share_metadata', MEMBER, 'share:'),
+  ...each('create_public_share set_public_share force_delete force_extend reset_status list_by_host', ADMIN, 'share:'),
+  ...each('update_admin_only_metadata', ADMIN, 'share:'),
+  ...each('index show', READER, 'share_export_location:'),
+  ...each('index get', READER, 'share_access_rule:'),
+  ...each('update delete', MEMBER, 'share_access_metadata:'),
+};

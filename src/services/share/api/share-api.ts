@@ -1,0 +1,18 @@
+import { faultBody, type Api, type Route } from '../../../http/index.ts';
+import type { ShareApiDeps } from './dependencies.ts';
+import { discoveryRoutes } from './discovery.ts';
+import { unsupportedActions, unsupportedPaths } from './unsupported.ts';
+import { shareVersions } from './versions.ts';
+
+const PARTS: readonly ((deps: ShareApiDeps) => Route[])[] = [];
+
+export const shareApi = (deps: ShareApiDeps): Api => ({
+  prefix: '/share',
+  projectAfter: '/v2',
+  routes: [...discoveryRoutes, ...PARTS.flatMap((routesOf) => routesOf(deps))],
+  microversions: shareVersions,
+  requestIdHeader: 'x-compute-request-id',
+  errorBody: faultBody,
+  unsupportedPaths,
+  unsupportedActions,
+});
