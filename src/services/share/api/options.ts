@@ -1,9 +1,6 @@
-import { option, type Settings } from '../../../base/options.ts';
+import type { Settings } from '../../../base/options.ts';
+import { quotaOptions, typeOptions } from '../admin-options.ts';
 
-export const shareApiOptions = {
-  DEFAULT: {
-    default_share_type: option.optionalText('The name of the type that a share gets when its request names none.'),
-  },
-};
+export const shareApiOptions = { ...typeOptions, ...quotaOptions };
 
 export type ShareApiSettings = Settings<typeof shareApiOptions>;

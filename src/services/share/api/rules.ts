@@ -1,4 +1,5 @@
 import { each, type RuleTable } from '../../../http/index.ts';
+import { adminRules } from './admin/rules.ts';
 
 const READER = 'rule:project_reader_or_admin';
 const MEMBER = 'rule:project_member_or_admin';
@@ -6,6 +7,7 @@ const ADMIN = 'rule:context_is_admin';
 
 /** Under Manila's names. */
 export const shareRules: RuleTable = {
+  ...adminRules,
   ...each('get get_all get_share_metadata access_get_all', READER, 'share:'),
   ...each('create update delete extend shrink allow_access deny_access', MEMBER, 'share:'),
   ...each('update_share_metadata delete_share_metadata', MEMBER, 'share:'),
