@@ -17,6 +17,9 @@ export interface ActiveIqClient {
   levels(signal: AbortSignal): Promise<Map<string, string>>;
 }
 
+/** Asking for plain JSON turns links off, and that to the next page may be among them. */
+const WITH_LINKS = { accept: '*/*' };
+
 const wrongShape = (what: string): Skip => new Skip('bad_reply', `Active IQ's reply has the wrong shape: ${what}.`);
 
 function textAt(record: unknown, ...path: string[]): string {
@@ -59,7 +62,7 @@ export const activeIqClient = (rest: RestClient, settings: ActiveIqSettings): Ac
   },
 
   async aggregates(signal) {
-    const records = await rest.list({ path: '/api/datacenter/storage/aggregates' }, signal);
+    const records = await rest.list({ path: '/api/datacenter/storage/aggregates', headers: WITH_LINKS }, signal);
     return records.map((record) => ({
       key: textAt(record, 'key'),
       name: textAt(record, 'name'),
@@ -69,7 +72,7 @@ export const activeIqClient = (rest: RestClient, settings: ActiveIqSettings): Ac
 
   // All of them, since a filter by name would take a * or a | in the name for an operator.
   async levels(signal) {
-    const records = await rest.list({ path: '/api/storage-provider/performance-service-levels' }, signal);
+    const records = await rest.list({ path: '/api/storage-provider/performance-service-levels', headers: WITH_LINKS }, signal);
     return new Map(records.map((record) => [textAt(record, 'name'), textAt(record, 'key')]));
   },
 });

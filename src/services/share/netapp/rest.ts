@@ -182,7 +182,8 @@ export function restClient(server: RestServer): RestClient {
     const followed = new Set<string>();
     for (let wanted = first; ;) {
       const { body } = await call(wanted, signal);
-      const page = fieldOf(body, 'records') ?? (fieldOf(body, 'num_records') === 0 ? [] : undefined);
+      const count = fieldOf(body, 'num_records') ?? fieldOf(body, 'total_records');
+      const page = fieldOf(body, 'records') ?? (count === 0 ? [] : undefined);
       if (!Array.isArray(page)) throw badReply('gave a list without records');
       records = records.concat(page);
       const next = fieldOf(body, '_links', 'next', 'href') ?? '';
