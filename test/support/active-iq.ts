@@ -98,7 +98,9 @@ export function startWeigher(config) {
     },
     async skips() {
       const { values } = await metrics.getSingleMetric('berth_active_iq_skipped_total').get();
-      return Object.fromEntries(values.filter(({ value }) => value > 0).map(({ labels, value }) => [labels.reason, value]));
+      return Object.fromEntries(
+        values.filter(({ value }) => value > 0).map(({ labels, value }) => [labels.reason, value]),
+      );
     },
   };
 }

@@ -29,5 +29,8 @@ it('WEAK: sends the password only to a server that it has verified, unless told 
 
 it('refuses a trusted certificate that is for another address', async () => {
   const { calls, cert, weigh } = await serverFor('127.0.0.2');
-  expect([await weigh({ aiq_ssl_cert_path: cert }), calls]).toEqual([expect.stringMatching(/not in the cert's list/), []]);
+  expect([await weigh({ aiq_ssl_cert_path: cert }), calls]).toEqual([
+    expect.stringMatching(/not in the cert's list/),
+    [],
+  ]);
 });

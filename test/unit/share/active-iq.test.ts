@@ -1,7 +1,19 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { withUnscoredLast } from '../../../src/services/share/active-iq/scores.ts';
-import { LEVELS, PASSWORD, anAggregate, byName, byUuid, hang, keyOf, replyWith, sectionOf, serveActiveIq, startWeigher } from '../../support/active-iq.ts';
+import {
+  LEVELS,
+  PASSWORD,
+  anAggregate,
+  byName,
+  byUuid,
+  hang,
+  keyOf,
+  replyWith,
+  sectionOf,
+  serveActiveIq,
+  startWeigher,
+} from '../../support/active-iq.ts';
 
 const [A, B, C] = [anAggregate('a', 20), anAggregate('b', 30), anAggregate('c', 10)];
 const STRANGER = anAggregate('stranger', 0);
@@ -13,7 +25,8 @@ const LEVEL_UUID = 'netapp:aiq_performance_level';
 
 async function rig(options = {}, aggregates = [A, B, C]) {
   const server = await serveActiveIq(aggregates);
-  const called = (count) => vi.waitFor(() => expect(server.calls).toHaveLength(count), { interval: 2, timeout: 20_000 });
+  const called = (count) =>
+    vi.waitFor(() => expect(server.calls).toHaveLength(count), { interval: 2, timeout: 20_000 });
   const paths = () => server.calls.map(({ url }) => url.pathname.split('/').at(-1));
   return { server, called, paths, ...startWeigher(server.config(options)) };
 }
@@ -71,8 +84,14 @@ describe('the scores', () => {
   });
 
   it('put a pool that Active IQ does not know last, and say so once', async () => {
-    const { weigh, log } = await rig({}, [{ ...A, score: -4 }, { ...B, score: -2 }]);
-    expect([await weigh(POOLS), await weigh(NAMED)]).toEqual([[-4, -2, -5], [-4, -2, -5]]);
+    const { weigh, log } = await rig({}, [
+      { ...A, score: -4 },
+      { ...B, score: -2 },
+    ]);
+    expect([await weigh(POOLS), await weigh(NAMED)]).toEqual([
+      [-4, -2, -5],
+      [-4, -2, -5],
+    ]);
     expect(log.lines).toMatchObject([{ level: 'warn', pools: ['filer@ontap#pool2'] }]);
   });
 
@@ -146,7 +165,13 @@ describe('a failure skips the weigher', () => {
     ['WEAK: another shape', POOLS, replyWith({ records: [] }), 'bad_reply', /not a list of scores/],
     ['WEAK: a missing score', POOLS, replyWith([entry(A), entry(B, {})]), 'bad_reply', /no number at scores/],
     ['WEAK: a missing key', POOLS, replyWith([{ scores: entry(A).scores }]), 'bad_reply', /has no key/],
-    ['WEAK: a record with no cluster', NAMED, replyWith({ records: [{ key: 'k', name: 'a' }] }), 'bad_reply', /cluster/],
+    [
+      'WEAK: a record with no cluster',
+      NAMED,
+      replyWith({ records: [{ key: 'k', name: 'a' }] }),
+      'bad_reply',
+      /cluster/,
+    ],
     ['a score that is text', POOLS, replyWith([entry(A, { total_weighted_score: '9' })]), 'bad_reply', /no number/],
     ['an empty reply', POOLS, replyWith(''), 'bad_reply', /not a list of scores/],
     ['a failure inside a 200', POOLS, replyWith({ request_ok: false, data: [entry(A)] }), 'bad_reply', /failed/],

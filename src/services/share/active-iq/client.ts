@@ -72,7 +72,10 @@ export const activeIqClient = (rest: RestClient, settings: ActiveIqSettings): Ac
 
   // All of them, since a filter by name would take a * or a | in the name for an operator.
   async levels(signal) {
-    const records = await rest.list({ path: '/api/storage-provider/performance-service-levels', headers: WITH_LINKS }, signal);
+    const records = await rest.list(
+      { path: '/api/storage-provider/performance-service-levels', headers: WITH_LINKS },
+      signal,
+    );
     return new Map(records.map((record) => [textAt(record, 'name'), textAt(record, 'key')]));
   },
 });

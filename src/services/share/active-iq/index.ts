@@ -31,7 +31,7 @@ export interface ActiveIq extends ActiveIqStatus {
   stop(): Promise<void>;
 }
 
-function connect(settings: ActiveIqSettings, deadlineMs: number, log: Log): RestClient {
+function connect(settings: ActiveIqSettings, log: Log): RestClient {
   const { aiq_transport_type: transport, aiq_ssl_verify: verify } = settings;
   const login = loginOf(settings);
   const isLocal = /^(localhost|::1|127(\.\d+){3})$/.test(login.hostname);
@@ -46,8 +46,6 @@ function connect(settings: ActiveIqSettings, deadlineMs: number, log: Log): Rest
     verify,
     caFile: settings.aiq_ssl_cert_path,
     caOption: 'aiq_ssl_cert_path',
-    // Later than the deadline, so that a silent server is always reported as one.
-    connectTimeoutMs: 2 * deadlineMs,
   });
 }
 
@@ -68,7 +66,7 @@ export function startActiveIq({
   metrics,
 }: ActiveIqDeps): ActiveIq {
   const deadlineMs = Math.ceil(settings.aiq_timeout * 1000);
-  const rest = connect(settings, deadlineMs, log);
+  const rest = connect(settings, log);
   const scoreboard = new Scoreboard(clock, log, metrics);
   const late = new Skip('timeout', `Active IQ gave no answer within ${deadlineMs} ms.`);
   const breaker = new Breaker({

@@ -1,6 +1,6 @@
-import { STATUS_CODES } from 'node:http';
+import { Agent, STATUS_CODES, request, type IncomingMessage } from 'node:http';
+import { Agent as TlsAgent } from 'node:https';
 import { isIPv6 } from 'node:net';
-import { Agent, request } from 'undici';
 import { OperatorError, messageOf, systemCodeOf } from '../../../base/errors.ts';
 import type { Option } from '../../../base/options.ts';
 import { clip } from '../../../base/text.ts';
@@ -10,6 +10,8 @@ import { parseJson, printable } from '../../../client/cloud-error.ts';
 const MAX_REPLY_BYTES = 8 * 2 ** 20;
 const MAX_PAGES = 1000;
 const MAX_RECORDS = 100_000;
+/** An idle connection is dropped before a server is likely to drop it under a request. */
+const REUSE = { keepAlive: true, timeout: 4000 };
 
 /** One of NetApp's REST servers. ONTAP and Active IQ log in, page and report errors alike. */
 export interface RestServer {
@@ -25,8 +27,6 @@ export interface RestServer {
   readonly caFile?: string | undefined;
   /** The option that sets `caFile`, for advice. */
   readonly caOption: string;
-  /** A call's signal does not reach a connection that is still being made. */
-  readonly connectTimeoutMs: number;
 }
 
 export interface RestCall {
@@ -101,16 +101,10 @@ export function restClient(server: RestServer): RestClient {
   const { product, password, caFile } = server;
   const { origin } = new URL(`${server.transport}://${inUrl(server.hostname)}:${server.port ?? ''}`);
   const credentials = Buffer.from(`${server.username}:${password}`).toString('base64');
-  const dispatcher = new Agent({
-    connect: {
-      ca: caFile && readAuthorities(caFile),
-      rejectUnauthorized: server.verify,
-      timeout: server.connectTimeoutMs,
-    },
-    headersTimeout: 0,
-    bodyTimeout: 0,
-    maxResponseSize: MAX_REPLY_BYTES,
-  });
+  const tls = { ca: caFile && readAuthorities(caFile), rejectUnauthorized: server.verify };
+  // Node's own client, since undici's first request costs the process 13 MB for good.
+  const agent = server.transport === 'https' ? new TlsAgent({ ...REUSE, ...tls }) : new Agent(REUSE);
+  let isClosed = false;
 
   // A server may echo the request in its error, as it came or inside JSON.
   const secrets = [credentials, JSON.stringify(password).slice(1, -1), password].filter((secret) => secret !== '');
@@ -131,8 +125,9 @@ export function restClient(server: RestServer): RestClient {
 
   function failureOf(error: unknown): RestError {
     const code = systemCodeOf(error) ?? '';
-    if (code === 'UND_ERR_RES_EXCEEDED_MAX_SIZE') return badReply(`sent more than ${MAX_REPLY_BYTES} bytes in a reply`);
-    const message = code === 'ERR_SSL_WRONG_VERSION_NUMBER' ? 'it does not speak TLS' : quote(messageOf(error)) || code;
+    const message = messageOf(error).includes('wrong version number')
+      ? 'it does not speak TLS'
+      : quote(messageOf(error)) || code;
     const cause = isUntrusted(error)
       ? `its certificate is not trusted (${message}); name its authority with ${server.caOption}`
       : message;
@@ -147,25 +142,36 @@ export function restClient(server: RestServer): RestClient {
     return new RestError('status', text, status, typeof code === 'string' ? quote(code) : undefined);
   }
 
-  async function exchange(url: URL, { method = 'GET', headers, body }: RestCall, signal: AbortSignal) {
+  async function textOf(reply: IncomingMessage): Promise<string> {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    for await (const chunk of reply as AsyncIterable<Buffer>) {
+      bytes += chunk.length;
+      if (bytes > MAX_REPLY_BYTES) throw badReply(`sent more than ${MAX_REPLY_BYTES} bytes in a reply`);
+      chunks.push(chunk);
+    }
+    return new TextDecoder().decode(Buffer.concat(chunks));
+  }
+
+  async function exchange(url: URL, { method = 'GET', headers: extra, body }: RestCall, signal: AbortSignal) {
+    const json = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
+    const headers = {
+      accept: 'application/json',
+      authorization: `Basic ${credentials}`,
+      'user-agent': 'berth',
+      ...(json && { 'content-type': 'application/json', 'content-length': json.length }),
+      ...extra,
+    };
     try {
-      const reply = await request(url, {
-        dispatcher,
-        signal,
-        method,
-        headers: {
-          accept: 'application/json',
-          authorization: `Basic ${credentials}`,
-          'user-agent': 'berth',
-          ...(body !== undefined && { 'content-type': 'application/json' }),
-          ...headers,
-        },
-        body: body === undefined ? undefined : JSON.stringify(body),
+      signal.throwIfAborted();
+      if (isClosed) throw new Error('Berth is stopping');
+      const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+        request(url, { agent, signal, method, headers }, resolve).on('error', reject).end(json);
       });
-      return { status: reply.statusCode, text: await reply.body.text() };
+      return { status: reply.statusCode ?? 0, text: await textOf(reply) };
     } catch (error) {
       signal.throwIfAborted();
-      throw failureOf(error);
+      throw error instanceof RestError ? error : failureOf(error);
     }
   }
 
@@ -197,5 +203,11 @@ export function restClient(server: RestServer): RestClient {
     }
   }
 
-  return { call, list, quote, close: () => dispatcher.destroy() };
+  function close(): Promise<void> {
+    isClosed = true;
+    agent.destroy();
+    return Promise.resolve();
+  }
+
+  return { call, list, quote, close };
 }
