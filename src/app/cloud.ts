@@ -13,6 +13,7 @@ import { startIdentity } from '../services/identity/index.ts';
 import { startImages } from '../services/image/index.ts';
 import { startNetwork } from '../services/network/index.ts';
 import { startPlacement } from '../services/placement/index.ts';
+import { startShares } from '../services/share/index.ts';
 import { openStore } from '../store/index.ts';
 import { cloudsFileIn } from './clouds-file.ts';
 import { loadPolicy, type Configuration } from './config/index.ts';
@@ -101,10 +102,12 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
     onStop,
   });
   const simulator = await kept(startSimulator({ ...base, fleet, images, hosts: plan.hosts }));
+  const shares = await kept(startShares({ ...base, sagas, decisions, fleet, projectExists, metrics: probes.metrics }));
+  await shares.refresh();
   const auditing = auditRoutes({
     ...base,
     sagas,
-    audited: [compute, placement, images, networks, baremetal, fleet, notifications],
+    audited: [compute, placement, images, networks, baremetal, shares, fleet, notifications],
   });
   // Sagas start after the hosts and stop before them, or a restart would look like a host's failure.
   onStop(() => sagas.stop());
@@ -113,10 +116,10 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
   const berthRoutes = [
     ...auditing,
     ...operatorRoutes({ ...base, sagas }),
-    ...[decisions, placement, fleet, compute].flatMap((part) => part.berthRoutes),
+    ...[decisions, placement, fleet, shares, compute].flatMap((part) => part.berthRoutes),
   ];
   const berthApi = { prefix: '/berth', routes: berthRoutes, errorBody: plainErrorBody };
-  const services = [identity, placement, images, networks, baremetal, compute];
+  const services = [identity, placement, images, networks, baremetal, shares, compute];
   const apis = [probes.api, berthApi, ...services.map(({ api }) => api)];
   const server = await serveHttp({
     ...plan.listen,

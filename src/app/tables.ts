@@ -17,6 +17,7 @@ import {
 import { imageOptions, imageRules } from '../services/image/index.ts';
 import { networkOptions, networkRules } from '../services/network/index.ts';
 import { placementOptions, placementRules } from '../services/placement/index.ts';
+import { shareOptions, shareRules } from '../services/share/index.ts';
 import { coreOptions, mergeOptions } from './config/index.ts';
 import { operatorRules } from './operator-routes.ts';
 import { placementOnlyOptions } from './placement-only-options.ts';
@@ -34,6 +35,7 @@ export const allOptions = mergeOptions(
   networkOptions,
   notificationOptions,
   ...baremetalOptions,
+  ...shareOptions,
   ...computeOptions,
 );
 
@@ -50,6 +52,7 @@ export const allRules = [
   imageRules,
   networkRules,
   baremetalRules,
+  shareRules,
   computeRules,
 ];
 
@@ -59,5 +62,6 @@ export const catalog: readonly CatalogEntry[] = [
   { type: 'image', name: 'glance', path: '/image' },
   { type: 'network', name: 'neutron', path: '/network' },
   { type: 'baremetal', name: 'ironic', path: '/baremetal' },
+  { type: 'sharev2', name: 'manilav2', path: '/share/v2' },
   { type: 'compute', name: 'nova', path: '/compute/v2.1' },
 ];

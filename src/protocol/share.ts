@@ -22,6 +22,7 @@ export interface ShareClient {
 
 /** The whole desired state of a share. */
 export interface ShareSpec {
+  /** The volume's. It is the share's own, unless the share was tried on another pool first. */
   readonly id: string;
   /** These two are parts of `host@backend#pool`. */
   readonly backend: string;

@@ -31,7 +31,7 @@ export interface ShareRow {
   /** The zone that was asked for, until the share has a pool. */
   zone: string | null;
   pool: string | null;
-  /** A JSON list of the pools to try if that one fails to make it. */
+  /** JSON: where to try next if that pool fails to make it. Only the scheduler writes and reads it. */
   alternates: string;
   /** A JSON list. */
   export_locations: string;
@@ -115,6 +115,8 @@ export interface PoolRow {
 
 /** A share's space on a pool. It is made before the volume, and goes only after it. */
 export interface ClaimRow {
+  /** The share's id, except after a retry: removing what the first try left must not touch the second's volume. */
+  volume_id: string;
   share_id: string;
   pool: string;
   thin: Flag;
@@ -195,12 +197,11 @@ export const shareSchema: Schema = {
     create index shares_with_stale_access on shares (id) where access_is_stale = 1;
 
     create table share_claims (
-      share_id ctext not null, pool ctext not null references share_pools (name), thin integer not null,
-      size_gb integer not null, settled_gb integer not null, abandoned integer not null,
-      primary key (share_id, pool)
+      volume_id ctext primary key, share_id ctext not null, pool ctext not null references share_pools (name),
+      thin integer not null, size_gb integer not null, settled_gb integer not null, abandoned integer not null
     );
     create index share_claims_by_pool on share_claims (pool);
-    create index share_claims_abandoned on share_claims (share_id) where abandoned = 1;
+    create unique index share_claims_by_share on share_claims (share_id) where abandoned = 0;
 
     create table share_access_rules (
       id ctext primary key, share_id ctext not null references shares (id) on delete cascade,

@@ -1,0 +1,86 @@
+import type { Registry } from 'prom-client';
+import type { Finding } from '../../audit/index.ts';
+import type { Clock } from '../../base/clock.ts';
+import type { Log } from '../../base/log.ts';
+import { periodically, type Periodic } from '../../base/periodic.ts';
+import type { Decisions } from '../../decisions/index.ts';
+import type { Fleet } from '../../fleet/index.ts';
+import type { Api, Route, RuleTable } from '../../http/index.ts';
+import type { Sagas } from '../../saga/index.ts';
+import { migrate, type Database } from '../../store/index.ts';
+import { activeIqRoutes, activeIqRules, startActiveIq } from './active-iq/index.ts';
+import type { ShareApiDeps } from './api/dependencies.ts';
+import { shareRules as apiRules } from './api/rules.ts';
+import { shareApi } from './api/share-api.ts';
+import { auditShares } from './audit.ts';
+import type { BackendSource } from './backends/backend.ts';
+import { BackendMonitor } from './backends/monitor.ts';
+import { shareSchema } from './db/tables.ts';
+import type { ShareSettings } from './options.ts';
+import { registerShareSagas } from './sagas/index.ts';
+import { poolFilters, poolWeighers } from './scheduler/index.ts';
+import { usesActiveIq } from './scheduler/options.ts';
+import { Placer } from './scheduler/placer.ts';
+import { PoolDirectory } from './scheduler/pool-directory.ts';
+
+export { shareVersions } from './api/versions.ts';
+export { shareOptions } from './options.ts';
+
+export const shareRules: RuleTable = { ...apiRules, ...activeIqRules };
+
+export interface ShareDeps extends Pick<ShareApiDeps, 'projectExists'> {
+  readonly db: Database;
+  readonly clock: Clock;
+  readonly log: Log;
+  readonly settings: ShareSettings;
+  readonly sagas: Sagas;
+  readonly decisions: Decisions;
+  readonly fleet: Fleet;
+  readonly metrics: Registry;
+}
+
+export interface Shares {
+  readonly api: Api;
+  /** Below `/berth`. */
+  readonly berthRoutes: readonly Route[];
+  /** Asks every backend for its pools. Call once the simulated hosts are up: the first call starts the periodic work. */
+  refresh(): Promise<void>;
+  audit(): Promise<Finding[]>;
+  stop(): Promise<void>;
+}
+
+export async function startShares(deps: ShareDeps): Promise<Shares> {
+  const { db, clock, settings } = deps;
+  const {
+    periodic_interval,
+    storage_availability_zone: defaultZone,
+    message_ttl,
+    scheduler_max_attempts,
+  } = settings.DEFAULT;
+  const intervalMs = periodic_interval * 1000;
+  await migrate(db, shareSchema);
+  const adviser = usesActiveIq(settings) ? startActiveIq(deps) : undefined;
+  const sources: BackendSource[] = [];
+  const backends = new BackendMonitor({ ...deps, sources, defaultZone, intervalMs });
+  const pools = new PoolDirectory(db);
+  const scheduling = {
+    filters: poolFilters(settings),
+    weighers: poolWeighers(settings),
+    adviser: adviser && { ...adviser, clock },
+  };
+  const placer = new Placer({ ...deps, ...scheduling, pools, maxAttempts: scheduler_max_attempts });
+  const { operations, keepUp } = registerShareSagas({ ...deps, placer, backends, messagesKeptMs: message_ttl * 1000 });
+  let upkeep: Periodic | undefined;
+  return {
+    api: shareApi({ ...deps, operations, pools }),
+    berthRoutes: activeIqRoutes(adviser),
+    async refresh() {
+      await backends.refresh();
+      upkeep ??= periodically(deps, 'share upkeep', intervalMs, () => db.write(keepUp));
+    },
+    audit: () => auditShares({ ...deps, backends }),
+    async stop() {
+      await Promise.all([upkeep?.stop(), backends.stop(), adviser?.stop()]);
+    },
+  };
+}
