@@ -4,7 +4,8 @@
  */
 
 /** Who asked for a constraint. `operator` covers configuration, aggregates and the state of the hardware. */
-export type Source = 'flavor' | 'image' | 'port' | 'zone' | 'group' | 'hint' | 'request' | 'operator' | 'plug-in';
+export type Source =
+  'flavor' | 'share-type' | 'image' | 'port' | 'zone' | 'group' | 'hint' | 'request' | 'operator' | 'plug-in';
 
 /** Why a candidate was removed. Tenants read all but `detail`, so nothing else names a host, cell or aggregate. */
 export interface Rejection {

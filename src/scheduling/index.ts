@@ -19,7 +19,7 @@ export {
 } from './explanation.ts';
 export { FILTER_FAILED, narrow, removeAll, type Candidate, type Check, type Filter, type Narrowed } from './filter.ts';
 export { emptyQueryLines, queryReportLines, reportLines } from './report.ts';
-export { parseMatcher, type Matcher } from './spec-match.ts';
+export { hasFalseOperator, parseCapabilityMatcher, parseMatcher, type Matcher } from './spec-match.ts';
 export { Scales, type Ranking, type Score, type Weigher, type WeigherScale } from './weigh.ts';
 export {
   agree,

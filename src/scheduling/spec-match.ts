@@ -1,5 +1,5 @@
 import { own } from '../base/collections.ts';
-import { parseNumber } from '../base/text.ts';
+import { parseBoolean, parseNumber } from '../base/text.ts';
 
 export type Matcher = (value: string | number) => boolean;
 
@@ -44,4 +44,29 @@ export function parseMatcher(requirement: string): Matcher | undefined {
     const number = typeof value === 'number' ? value : parseNumber(value);
     return number !== undefined && numeric(number, operand);
   };
+}
+
+export type CapabilityMatcher = (value: string | number | boolean) => boolean;
+
+/** Manila's dialect of `parseMatcher`: it ignores case, and adds booleans and `<is>`. */
+export function parseCapabilityMatcher(requirement: string): CapabilityMatcher | undefined {
+  const wanted = requirement.trim().toLowerCase();
+  const [operator, operand = ''] = wanted.split(/\s+/);
+  if (operator === '<is>') {
+    const truth = parseBoolean(operand);
+    return truth === undefined ? undefined : (value) => (parseBoolean(String(value)) ?? false) === truth;
+  }
+  const matches = parseMatcher(wanted);
+  if (!matches) return undefined;
+  const truth = parseBoolean(wanted);
+  return (value) => {
+    if (typeof value === 'boolean' && truth !== undefined) return value === truth;
+    return matches(typeof value === 'number' ? value : String(value).toLowerCase());
+  };
+}
+
+/** Whether a value starts like an operator but has none, as `> 4` and `>=4` do. It would be compared as plain text. */
+export function hasFalseOperator(requirement: string): boolean {
+  const [word = ''] = requirement.trim().toLowerCase().split(/\s+/);
+  return /^(s?[<>=]|s?!=)/.test(word) && word !== '<is>' && !own(NUMERIC, word) && !own(TEXTUAL, word);
 }

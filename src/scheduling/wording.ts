@@ -62,6 +62,7 @@ const USUAL_PHRASES: Phrases = { placed: 'Placed on', at: 'On', unplaced: 'No va
 const PHRASES: Readonly<Record<string, Phrases>> = {
   driver: { ...USUAL_PHRASES, placed: 'Given to the driver', at: 'With the driver' },
   gateway: { ...USUAL_PHRASES, unplaced: 'No gateway could take it.', refuses: false },
+  pool: { ...USUAL_PHRASES, unplaced: 'No valid pool was found.' },
 };
 
 export const phrasesFor = (kind: string): Phrases => own(PHRASES, kind) ?? USUAL_PHRASES;

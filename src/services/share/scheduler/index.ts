@@ -1,0 +1,2 @@
+export { poolFilters } from './filters.ts';
+export { poolWeighers } from './weighers.ts';
