@@ -12,6 +12,8 @@ export interface Option<T> {
   readonly secret?: boolean;
   /** Each line that sets it adds to a list, as with oslo.config's multi-valued options. */
   readonly repeatable?: boolean;
+  /** A family such as `KIND:NAME`. For each item `x` of this list, the section `[x]` is its member `x`. */
+  readonly namesSectionsOf?: string;
   /**
    * Throws an `OperatorError` with the cause. `directory` is where a relative path starts. A repeatable option also gets
    * what its earlier lines gave, so that it can refuse a clash at the line that makes it.

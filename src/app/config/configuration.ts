@@ -118,20 +118,44 @@ function valueOf(option: Option<unknown>, assignments: readonly Assignment[], va
   return lines.reduce<unknown[]>((earlier, line) => earlier.concat(parse(option, line, variables, earlier)), []);
 }
 
-/** Reads defaults, then presets, then the files in order, then `OS_SECTION__OPTION` variables. */
-export function loadConfiguration<Table extends OptionTable>(
-  table: Table,
-  { files = [], env = {}, presets = {} }: ConfigurationInputs<NoInfer<Table>> = {},
-): Configuration<Table> {
-  const assignments = readAssignments(files, env);
+/** The family of each section that an option names, by the section's key. */
+function listedSections(table: OptionTable, assignments: readonly Assignment[]): Map<string, string> {
+  const { assigned, variables } = indexOptions(table, assignments, {});
+  const taken = new Set(Object.keys(table).map(sectionKey));
+  const families = new Map<string, string>();
+  for (const [section, options] of Object.entries(table)) {
+    for (const [name, option] of Object.entries(options)) {
+      const label = optionLabel(section, name);
+      const given = assigned.get(label);
+      if (option.namesSectionsOf === undefined || !given) continue;
+      for (const item of valueOf(option, given, variables) as string[]) {
+        const refuse = (cause: string) => faultIn(label, given.at(-1)?.source, `[${clip(item)}] ${cause}`);
+        const key = sectionKey(item);
+        if (taken.has(key) || familyOf(key)) throw refuse('is a section with another purpose');
+        if (families.has(key)) throw refuse('is named twice');
+        families.set(key, option.namesSectionsOf);
+      }
+    }
+  }
+  return families;
+}
+
+/** For a section that an option names, `[KIND:x]` is another spelling of `[x]`. */
+function respelled(assignment: Assignment, listed: ReadonlyMap<string, string>): Assignment {
+  const [family, name] = familyOf(assignment.section) ?? [];
+  return name !== undefined && listed.get(name) === family ? { ...assignment, section: name } : assignment;
+}
+
+function indexOptions(
+  table: OptionTable,
+  assignments: readonly Assignment[],
+  presets: Readonly<Record<string, object | undefined>>,
+) {
   const assigned = groupBy(assignments, ({ section, name }) => optionLabel(section, name));
-  const declared = { ...table, [CELL_SECTION]: cellOptions };
-  const wholeTable = withNamedSections(declared, assignments);
-  const presetValues: Readonly<Record<string, object | undefined>> = presets;
   const known = new Map(
-    Object.entries(wholeTable).flatMap(([section, options]) =>
+    Object.entries(table).flatMap(([section, options]) =>
       Object.entries(options).map(([name, option]) => {
-        const fallback = own<unknown>({ ...presetValues[section] }, name) ?? option.default;
+        const fallback = own<unknown>({ ...presets[section] }, name) ?? option.default;
         return [optionLabel(section, name), { section, name, option, fallback }];
       }),
     ),
@@ -141,16 +165,33 @@ export function loadConfiguration<Table extends OptionTable>(
     fallback: (label) => (known.has(label) ? formatValue(known.get(label)?.fallback) : undefined),
     isSecret: (label) => known.get(label)?.option.secret === true,
   };
+  return { assigned, known, variables };
+}
 
-  const values: Record<string, Record<string, unknown>> = {};
+/** Reads defaults, then presets, then the files in order, then `OS_SECTION__OPTION` variables. */
+export function loadConfiguration<Table extends OptionTable>(
+  table: Table,
+  { files = [], env = {}, presets = {} }: ConfigurationInputs<NoInfer<Table>> = {},
+): Configuration<Table> {
+  const written = readAssignments(files, env);
+  const declared = { ...table, [CELL_SECTION]: cellOptions };
+  const listed = listedSections(withNamedSections(declared, written), written);
+  const assignments = written.map((assignment) => respelled(assignment, listed));
+  const wholeTable = {
+    ...withNamedSections(declared, assignments),
+    ...Object.fromEntries([...listed].map(([section, family]) => [section, table[family] ?? {}])),
+  };
+  const { assigned, known, variables } = indexOptions(wholeTable, assignments, presets);
+
+  const values = Object.create(null) as Record<string, Record<string, unknown>>;
   for (const [label, { section, name, option, fallback }] of known) {
     const given = assigned.get(label);
     (values[section] ??= {})[name] = given ? valueOf(option, given, variables) : fallback;
   }
   const membersOf = (wanted: string) =>
     Object.entries(values).flatMap(([section, members]) => {
-      const [family, name] = familyOf(section) ?? [];
-      return family === wanted && name !== undefined ? [[name, members] as const] : [];
+      const [family, name] = familyOf(section) ?? [listed.get(section), section];
+      return family === wanted ? [[name, members] as const] : [];
     });
   const ofCells = <T>(option: keyof typeof cellOptions) =>
     new Map(membersOf(CELL_SECTION).flatMap(([cell, set]) => (set[option] ? [[cell, set[option] as T] as const] : [])));
