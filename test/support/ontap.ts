@@ -1,0 +1,24 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { loadConfiguration } from '../../src/app/config/index.ts';
+import { systemClock } from '../../src/base/clock.ts';
+import { ontapBackends, ontapOptions } from '../../src/services/share/backends/ontap/index.ts';
+import { testLog } from './log.ts';
+import { afterwards, scratchDirectory } from './scope.ts';
+
+/** Jobs are polled fifty times as often. Time-outs, which are of 100 ms or more in tests, keep their length. */
+const eagerClock = { ...systemClock, sleep: (ms, signal) => systemClock.sleep(ms < 100 ? ms / 50 : ms, signal) };
+
+/** The backends of a configuration file's text. */
+export async function openOntap(text, { cloudId = 'cloud-1', env } = {}) {
+  const file = join(scratchDirectory(), 'manila.conf');
+  writeFileSync(file, text);
+  const { settings, warnings } = loadConfiguration(ontapOptions, { files: [file], env });
+  const log = testLog();
+  const source = ontapBackends({ settings, clock: eagerClock, log, cloudId });
+  afterwards(() => source.stop());
+  const backends = await source.backends();
+  return { backends, backend: backends[0], settings, warnings, log };
+}
+
+export const enabling = (...names) => `[DEFAULT]\nenabled_share_backends = ${names.join(',')}\n`;
