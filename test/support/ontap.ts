@@ -5,6 +5,7 @@ import { systemClock } from '../../src/base/clock.ts';
 import { ontapBackends, ontapOptions } from '../../src/services/share/backends/ontap/index.ts';
 import { testLog } from './log.ts';
 import { afterwards, scratchDirectory } from './scope.ts';
+import { startStandInOntap } from './stand-in-ontap.ts';
 
 /** Jobs are polled fifty times as often. Time-outs, which are of 100 ms or more in tests, keep their length. */
 const eagerClock = { ...systemClock, sleep: (ms, signal) => systemClock.sleep(ms < 100 ? ms / 50 : ms, signal) };
@@ -22,3 +23,9 @@ export async function openOntap(text, { cloudId = 'cloud-1', env } = {}) {
 }
 
 export const enabling = (...names) => `[DEFAULT]\nenabled_share_backends = ${names.join(',')}\n`;
+
+/** The backend `a`, with `lines` in its section, on a stand-in of its own. */
+export async function backendOnStandIn(lines = [], standIn = {}) {
+  const filer = await startStandInOntap(standIn);
+  return { filer, ...(await openOntap(enabling('a') + filer.section('a', ...lines))) };
+}
