@@ -38,7 +38,6 @@ export function connectFiler(section: string, options: BackendSettings, clock: C
     verify: options.netapp_ssl_cert_verify,
     caFile: options.netapp_ssl_cert_path,
     caOption: `[${section}] netapp_ssl_cert_path`,
-    connectTimeoutMs: seconds * 1000,
   });
 
   async function inTime<T>(
