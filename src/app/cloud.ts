@@ -22,6 +22,7 @@ import { operatorRoutes } from './operator-routes.ts';
 import { startParts, type Parts } from './parts.ts';
 import { makeProbes } from './probes.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
+import type { SimulatedPool } from './simulated-pools.ts';
 import { startSimulator, type Simulator } from './simulator.ts';
 import { allRules, catalog, type allOptions } from './tables.ts';
 
@@ -29,8 +30,9 @@ export interface CloudPlan {
   readonly directory: string;
   readonly listen: { readonly host: string; readonly port: number };
   readonly configuration: Configuration<typeof allOptions>;
-  /** Without this, the simulated hosts of the last start carry on. */
+  /** With neither of these, the simulated hosts and pools of the last start carry on. */
   readonly hosts?: readonly SimulatedHost[] | undefined;
+  readonly pools?: readonly SimulatedPool[] | undefined;
   /** In place of some defaults. The policy file still has the last word. */
   readonly rules?: RuleTable | undefined;
   /** Used on the first start only. */
@@ -101,7 +103,7 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
     baremetal,
     onStop,
   });
-  const simulator = await kept(startSimulator({ ...base, fleet, images, hosts: plan.hosts }));
+  const simulator = await kept(startSimulator({ ...base, fleet, images, hosts: plan.hosts, pools: plan.pools }));
   const shares = await kept(startShares({ ...base, sagas, decisions, fleet, projectExists, metrics: probes.metrics }));
   await shares.refresh();
   const auditing = auditRoutes({

@@ -17,13 +17,16 @@ import { PROTOCOL_VERSION } from '../protocol/messages.ts';
 import { CELL_NAME_RULE, HOST_NAME, HOST_NAME_RULE, ZONE_NAME, ZONE_NAME_RULE } from '../protocol/names.ts';
 import { isCustomName, isStandardResourceClass, isStandardTrait } from '../services/placement/index.ts';
 import { CELL_NAME } from '../store/index.ts';
+import { poolGroups, poolsOf } from './fleet-file-pools.ts';
 import {
+  MAX_DELAY_MS,
   simulatedHosts,
   type HostGroup,
   type NicEntry,
   type ProviderEntry,
   type SimulatedHost,
 } from './simulated-hosts.ts';
+import type { PoolGroup, SimulatedPool } from './simulated-pools.ts';
 import { readYamlFile, type YamlFile } from './yaml-file.ts';
 
 const MAX_HOSTS = 100_000;
@@ -34,11 +37,11 @@ const MAX_PROVIDERS = 500_000;
 /** Placement's limit. */
 const MAX_PROVIDER_NAME = 200;
 const MAX_AMOUNT = 2 ** 31 - 1;
-const MAX_DELAY_MS = 3_600_000;
 const IMAGE_FORMATS = ['aki', 'ami', 'ari', 'iso', 'ploop', 'qcow2', 'raw', 'vdi', 'vhd', 'vhdx', 'vmdk'];
 
 export interface FleetFile {
   readonly hosts: readonly SimulatedHost[];
+  readonly pools: readonly SimulatedPool[];
 }
 
 function namesFrom(values: readonly string[], aliases: Readonly<Record<string, string>> = {}): Reader<string[]> {
@@ -106,9 +109,9 @@ const hostGroup = mappingOf<HostGroup>(
   ['name', 'vcpus', 'memory_mb', 'disk_gb'],
 );
 
-const sections = mappingOf<{ hosts?: HostGroup[]; pools?: never }>({
+const sections = mappingOf<{ hosts?: HostGroup[]; pools?: PoolGroup[] }>({
   hosts: (spot) => (spot.value === null ? [] : listOf(hostGroup, MAX_HOSTS)(spot)),
-  pools: ({ file, at }) => file.fail(at, 'this release has no file shares, so it cannot use pools; remove the section'),
+  pools: poolGroups,
 });
 
 function checkReserved(file: YamlFile, group: HostGroup, at: number): void {
@@ -175,6 +178,6 @@ export function readFleetFile(path: string): FleetFile {
   const file = readYamlFile(path);
   // Loading a file that was emptied by accident would remove every simulated host.
   if (file.value === null) file.fail([], 'the file is empty; for a fleet with no hosts, write "hosts: []"');
-  const { hosts = [] } = sections({ file, at: [], value: file.value });
-  return { hosts: hostsOf(file, hosts) };
+  const { hosts = [], pools = [] } = sections({ file, at: [], value: file.value });
+  return { hosts: hostsOf(file, hosts), pools: poolsOf(file, pools) };
 }

@@ -49,13 +49,14 @@ export async function serve(
     return placement;
   }
 
-  const ownHosts = fleet === undefined ? undefined : readFleetFile(fleet).hosts;
+  const own = fleet === undefined ? undefined : readFleetFile(fleet);
   if (demo) writeDemoRules(directory);
   const cloud = await startCloud({
     ...plan,
-    hosts: ownHosts ?? (demo ? DEMO_HOSTS : undefined),
+    hosts: own?.hosts ?? (demo ? DEMO_HOSTS : undefined),
+    pools: own?.pools,
     rules: demo ? DEMO_RULES : undefined,
-    furnish: demo ? (started) => furnishDemo(started, { directory, withServers: !ownHosts, print }) : undefined,
+    furnish: demo ? (started) => furnishDemo(started, { directory, withServers: !own, print }) : undefined,
   });
   print(`Berth is ready at ${cloud.url}. The admin's credentials are in ${cloud.cloudsFile}.`);
   if (demo) print(nextSteps(cloud));

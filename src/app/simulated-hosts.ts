@@ -4,7 +4,10 @@ import type { HostPart, HostReport } from '../protocol/host-report.ts';
 import { DEFAULT_CELL } from '../protocol/names.ts';
 import { BANDWIDTH_CLASSES, carrierTraits } from '../services/network/index.ts';
 
+export const MAX_DELAY_MS = 3_600_000;
+
 export interface SimulatedHost extends HostDeclaration {
+  readonly report: HostReport;
   /** How long each operation on this host takes. */
   readonly delayMs: number;
 }
@@ -87,12 +90,14 @@ function reportOf(group: HostGroup): HostReport {
   };
 }
 
+export const numbered = (name: string, count: number | undefined): string[] =>
+  count === undefined ? [name] : Array.from({ length: count }, (_, at) => `${name}-${at + 1}`);
+
 /** The hosts that groups stand for. It checks nothing: `readFleetFile` does that for what people write. */
 export function simulatedHosts(groups: readonly HostGroup[]): SimulatedHost[] {
   return groups.flatMap((group) => {
     const { name, count, cell = DEFAULT_CELL, zone, delay_ms: delayMs = 0 } = group;
     const report = reportOf(group);
-    const names = count === undefined ? [name] : Array.from({ length: count }, (_, at) => `${name}-${at + 1}`);
-    return names.map((each) => ({ name: each, cell, zone, report, delayMs }));
+    return numbered(name, count).map((each) => ({ name: each, cell, zone, report, delayMs }));
   });
 }

@@ -1,16 +1,19 @@
 import { join } from 'node:path';
 import { Agent, failureOf } from '../agent/agent.ts';
 import type { ImageAccess } from '../agent/driver.ts';
+import { SimulatedShares, type SimulatedVolume } from '../agent/drivers/simulated-shares.ts';
 import { SimulatedHypervisor } from '../agent/drivers/simulated.ts';
 import { Journal } from '../agent/journal.ts';
 import type { Clock } from '../base/clock.ts';
+import { groupBy } from '../base/collections.ts';
 import { OperatorError, isRefusal } from '../base/errors.ts';
 import { newUuid } from '../base/ids.ts';
 import type { Log } from '../base/log.ts';
 import { periodically } from '../base/periodic.ts';
-import type { Fleet, FleetHost, ImageDepot } from '../fleet/index.ts';
+import type { Fleet, FleetMember, ImageDepot } from '../fleet/index.ts';
 import type { Order } from '../protocol/messages.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
+import { withBackends, type SimulatedPool } from './simulated-pools.ts';
 
 const TIDY_MS = 24 * 3_600_000;
 
@@ -22,8 +25,9 @@ export interface SimulatorDependencies {
   readonly directory: string;
   readonly clock: Clock;
   readonly log: Log;
-  /** All the simulated hosts that there should be. Without this, those of the last start carry on. */
+  /** All the simulated hosts and pools that there should be. With neither, those of the last start carry on. */
   readonly hosts?: readonly SimulatedHost[] | undefined;
+  readonly pools?: readonly SimulatedPool[] | undefined;
 }
 
 export interface Simulator {
@@ -31,13 +35,22 @@ export interface Simulator {
   powerOffGuest(host: string, guestId: string): Promise<void>;
   /** Has a host fail each order that `fails` picks, and carry out the rest. With no `fails` it is mended. */
   breakHost(host: string, fails?: (order: Order) => boolean): void;
+  /** What the simulated storage really holds for a share. */
+  volumeOf(shareId: string): SimulatedVolume | undefined;
+  /** Sets how much of a share is in use, as if clients had written to it. */
+  fillShare(shareId: string, usedGb: number): void;
+  /** Removes a share's volume behind Berth's back. */
+  loseShare(shareId: string): void;
   /** Call before the fleet stops. */
   stop(): Promise<void>;
 }
 
 // A host's sections go by its UUID, so a new host with an old name starts empty.
-const ledgerOf = ({ uuid }: FleetHost): string => `host/${uuid}/ledger`;
-const guestsOf = ({ uuid }: FleetHost): string => `host/${uuid}/guests`;
+const ledgerOf = ({ uuid }: FleetMember): string => `host/${uuid}/ledger`;
+const guestsOf = ({ uuid }: FleetMember): string => `host/${uuid}/guests`;
+const volumesOf = ({ uuid }: FleetMember): string => `host/${uuid}/volumes`;
+
+const poolsIn = (journal: Journal) => journal.section<SimulatedPool>('pools');
 
 function identityOf(journal: Journal): string {
   const own = journal.section<string>('simulator');
@@ -46,22 +59,45 @@ function identityOf(journal: Journal): string {
   return id;
 }
 
-async function declare({ fleet, log, hosts }: SimulatorDependencies, journal: Journal, id: string): Promise<void> {
-  if (!hosts) return;
-  const kept = await fleet.simulation.declare(id, hosts).catch((error: unknown) => {
+/** The pools that there should be: those that were asked for, and any other that still has shares. */
+async function poolsToKeep({ fleet, log, pools = [] }: SimulatorDependencies, journal: Journal) {
+  const wanted = new Map(pools.map((pool) => [pool.name, pool]));
+  for (const name of await fleet.simulation.poolsInUse()) {
+    const known = poolsIn(journal).get(name);
+    if (!known || wanted.has(name)) continue;
+    log.warn({ pool: name }, `simulated pool ${name} has left the fleet file, and stays for now: it has shares`);
+    wanted.set(name, known);
+  }
+  return wanted;
+}
+
+function storePools(journal: Journal, pools: ReadonlyMap<string, SimulatedPool>): void {
+  const stored = poolsIn(journal);
+  for (const [name] of stored.entries()) if (!pools.has(name)) stored.set(name, undefined);
+  for (const [name, pool] of pools) {
+    if (JSON.stringify(stored.get(name)) !== JSON.stringify(pool)) stored.set(name, pool);
+  }
+}
+
+async function declare(dependencies: SimulatorDependencies, journal: Journal, id: string): Promise<void> {
+  if (!dependencies.hosts && !dependencies.pools) return;
+  const { fleet, log, hosts = [] } = dependencies;
+  const pools = await poolsToKeep(dependencies, journal);
+  const kept = await fleet.simulation.declare(id, withBackends(hosts, [...pools.values()])).catch((error: unknown) => {
     if (!isRefusal(error) || error.status >= 500) throw error;
     throw new OperatorError(`The simulated hosts cannot be loaded, and are as they were. ${error.message}`);
   });
   for (const { name, reason } of kept) {
     log.warn({ host: name }, `simulated host ${name} has left the fleet file, and stays for now: ${reason}`);
   }
+  storePools(journal, pools);
   const delays = journal.section<number>('delays');
   for (const { name, delayMs } of hosts) {
     if ((delays.get(name) ?? 0) !== delayMs) delays.set(name, delayMs || undefined);
   }
 }
 
-function forgetRemovedHosts(journal: Journal, hosts: readonly FleetHost[]): void {
+function forgetRemovedHosts(journal: Journal, hosts: readonly FleetMember[]): void {
   const uuids = new Set(hosts.map(({ uuid }) => uuid));
   for (const name of journal.sections()) {
     const [scope, uuid = ''] = name.split('/');
@@ -83,15 +119,22 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
   const hosts = new Map((await fleet.simulation.hosts(id)).map((host) => [host.name, host]));
   forgetRemovedHosts(journal, [...hosts.values()]);
 
-  function machineFor(host: FleetHost) {
-    const hypervisor = new SimulatedHypervisor({
+  const pools = groupBy(
+    poolsIn(journal).entries().map(([, pool]) => pool),
+    (pool) => pool.host,
+  );
+
+  function machineFor(host: FleetMember) {
+    const guest = host.report.hypervisor && new SimulatedHypervisor({
       ...accessTo(dependencies.images),
       report: host.report,
       delayMs: journal.section<number>('delays').get(host.name) ?? 0,
       guests: journal.section(guestsOf(host)),
       clock,
     });
-    return { hypervisor, agent: new Agent({ guest: hypervisor }, journal.section(ledgerOf(host)), clock) };
+    const filer = { host: host.name, pools: pools.get(host.name) ?? [], clock };
+    const share = new SimulatedShares({ ...filer, volumes: journal.section(volumesOf(host)) });
+    return { guest, share, agent: new Agent({ guest, share }, journal.section(ledgerOf(host)), clock) };
   }
 
   // Made on first use: a host that nothing is asked of costs only its entry in `hosts`.
@@ -101,6 +144,9 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
     if (host && !machines.has(name)) machines.set(name, machineFor(host));
     return machines.get(name);
   }
+
+  const storageWith = (shareId: string): SimulatedShares | undefined =>
+    [...pools.keys()].map((name) => machineNamed(name)?.share).find((storage) => storage?.volume(shareId));
 
   const faults = new Map<string, Parameters<Simulator['breakHost']>[1]>();
   const unknown = (name: string): string => `There is no simulated host named ${name} in this process.`;
@@ -121,12 +167,19 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
 
   return {
     async powerOffGuest(host, guestId) {
-      const machine = machineNamed(host);
-      if (!machine) throw new Error(unknown(host));
-      machine.hypervisor.powerOff(guestId);
+      const hypervisor = machineNamed(host)?.guest;
+      if (!hypervisor) throw new Error(unknown(host));
+      hypervisor.powerOff(guestId);
       await link.recheck({ host, kind: 'guest', id: guestId });
     },
     breakHost: (host, fails) => void faults.set(host, fails),
+    volumeOf: (shareId) => storageWith(shareId)?.volume(shareId),
+    fillShare(shareId, usedGb) {
+      const storage = storageWith(shareId);
+      if (!storage) throw new Error(`No simulated pool in this process has share ${shareId}.`);
+      storage.fill(shareId, usedGb);
+    },
+    loseShare: (shareId) => storageWith(shareId)?.lose(shareId),
     async stop() {
       await Promise.all([link.detach(), tidying.stop()]);
       await Promise.all([...machines.values()].map(({ agent }) => agent.stop()));

@@ -10,9 +10,10 @@ const COLUMNS: Columns<HostSummary> = {
   STATE: (host) => host.state,
   CELL: (host) => host.cell,
   ZONE: (host) => host.zone ?? '-',
-  VCPUS: (host) => host.vcpus,
-  MEMORY_MB: (host) => host.memory_mb,
-  DISK_GB: (host) => host.disk_gb,
+  VCPUS: (host) => host.vcpus ?? '-',
+  MEMORY_MB: (host) => host.memory_mb ?? '-',
+  DISK_GB: (host) => host.disk_gb ?? '-',
+  SHARE_BACKENDS: (host) => host.share_backends.join(',') || '-',
 };
 
 export function addHostCommand(program: Command): void {
@@ -35,7 +36,7 @@ export function addHostCommand(program: Command): void {
       show(options, issued, () => issued.token);
     });
 
-  subcommand('remove', 'remove a host that has no servers, and revoke its credential')
+  subcommand('remove', 'remove a host that has no servers or shares, and revoke its credential')
     .argument('<name>', "the host's name", hostName)
     .action(async (name: string, options: Common) => {
       await (await connectToCloud(options)).request('berth', 'DELETE', `/v1/hosts/${name}`);

@@ -5,7 +5,7 @@ import { AGENT_PATHS, UPLOAD_FORMATS } from '../protocol/wire.ts';
 import { identify, open } from './agent-routes.ts';
 import type { FleetContext } from './context.ts';
 import type { ImageDepot } from './fleet.ts';
-import { guestSpecs } from './objects.ts';
+import { desiredSpecs } from './objects.ts';
 
 const path = `${AGENT_PATHS.images}/:id` as const;
 
@@ -17,7 +17,7 @@ const writtenBy = ({ parked = {} }: GuestSpec): string[] => Object.values(parked
 /** A host may touch only the images that its own orders name. */
 export function agentImageRoutes({ db }: FleetContext, images: ImageDepot): Route[] {
   async function isNamed(request: OpenRequest<typeof path>, imagesOf: (guest: GuestSpec) => string[]) {
-    const guests = await db.read(async (tx) => guestSpecs(tx, { host: (await identify(tx, request)).name }));
+    const guests = await db.read(async (tx) => desiredSpecs(tx, 'guest', { hosts: [(await identify(tx, request)).name] }));
     return guests.some(({ spec }) => imagesOf(spec).includes(request.params.id));
   }
 

@@ -4,7 +4,7 @@ import type { Power } from '../protocol/guest.ts';
 import type { Answer } from '../protocol/messages.ts';
 import type { FleetContext } from './context.ts';
 import { HostFailure } from './fleet.ts';
-import { findObject, guestSpecs, specOf } from './objects.ts';
+import { desiredSpecs, findObject, specOf } from './objects.ts';
 import { ensure } from './orders.ts';
 import { ask } from './questions.ts';
 import { tables, type ObjectRow } from './tables.ts';
@@ -36,7 +36,7 @@ const repeatOrder = (context: FleetContext, seen: Desired, does: string): Repair
   async run(hold) {
     const address = { host: seen.host, kind: 'guest', id: seen.id } as const;
     const [row, wanted] = await hold.write(
-      async (tx) => [await findObject(tx, address), await guestSpecs(tx, { id: seen.id })] as const,
+      async (tx) => [await findObject(tx, address), await desiredSpecs(tx, 'guest', { id: seen.id })] as const,
     );
     if (row?.revision !== seen.revision || row.spec !== seen.spec) return;
     for (const { host } of row.spec === null ? wanted : []) {
@@ -48,7 +48,7 @@ const repeatOrder = (context: FleetContext, seen: Desired, does: string): Repair
 });
 
 function disagreement(context: FleetContext, host: string, id: string, row?: Desired, found?: Power): Finding[] {
-  const wanted = specOf(row?.spec ?? null)?.power;
+  const wanted = specOf<'guest'>(row?.spec ?? null)?.power;
   const finding = (kind: string, message: string, remedy: Remedy) => [{ kind, resource: id, message, ...remedy }];
   if (wanted === found) return [];
   if (!wanted) {

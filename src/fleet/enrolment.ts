@@ -2,7 +2,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { conflict, forbidden, unauthorized } from '../base/errors.ts';
 import { newUuid } from '../base/ids.ts';
-import type { HostReport } from '../protocol/host-report.ts';
+import type { AgentReport } from '../protocol/host-report.ts';
 import { DEFAULT_CELL } from '../protocol/names.ts';
 import type { ReadTx, WriteTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
@@ -54,7 +54,7 @@ interface Joining {
   readonly token: string;
   readonly credential: string;
   readonly name: string;
-  readonly report: HostReport;
+  readonly report: AgentReport;
 }
 
 /** A refusal rolls back, so it leaves the token good. */

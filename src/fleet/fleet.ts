@@ -2,11 +2,12 @@ import type { Readable } from 'node:stream';
 import type { Finding } from '../audit/index.ts';
 import type { Route } from '../http/index.ts';
 import type { GuestSpec, GuestState, Power } from '../protocol/guest.ts';
-import type { HostReport } from '../protocol/host-report.ts';
-import type { Answer, ObjectKind, Order, Question, Result } from '../protocol/messages.ts';
+import type { AgentReport, HostReport } from '../protocol/host-report.ts';
+import type { Answer, Failure, ObjectKind, Order, Question, Result } from '../protocol/messages.ts';
+import type { PoolReport, ShareSpec, ShareState, ShareVolume } from '../protocol/share.ts';
 import type { ReadTx, WriteTx } from '../store/index.ts';
 
-export interface FleetHost {
+export interface FleetMember {
   readonly name: string;
   /** Fixed when the host first joins. Also the id of its root resource provider and its hypervisor. */
   readonly uuid: string;
@@ -14,14 +15,26 @@ export interface FleetHost {
   /** As the fleet file or the join token gave it. */
   readonly zone: string | undefined;
   readonly simulated: boolean;
+  readonly report: AgentReport;
+}
+
+/** A member that has a hypervisor. */
+export interface FleetHost extends FleetMember {
   readonly report: HostReport;
+}
+
+export interface FleetShareBackend {
+  readonly host: string;
+  readonly name: string;
+  readonly zone: string | undefined;
+  readonly simulated: boolean;
 }
 
 /** A host did not do as it was asked, or did not answer. The message may name hosts and paths, so it is for admins. */
 export class HostFailure extends Error {
   override name = 'HostFailure';
   /** With `unsupported-hardware` the message speaks only of the image, and a tenant may see it. */
-  readonly kind: 'unsupported-hardware' | 'host-down' | 'timed-out' | 'failed';
+  readonly kind: Failure['kind'] | 'host-down' | 'timed-out';
 
   constructor(kind: HostFailure['kind'], message: string) {
     super(message);
@@ -38,14 +51,16 @@ export interface Fenced {
   readonly signal: AbortSignal;
 }
 
-/** How the fleet tells the services above it what hosts have said. Each call shares the fleet's own transaction. */
+/** How the fleet tells the services above it what hosts have said. A call with a `tx` shares the fleet's own. */
 export interface FleetListener {
   /** These hosts are new, or their report, cell or zone has changed. Throwing refuses the change. */
   hostsReported(tx: WriteTx, hosts: readonly FleetHost[]): Promise<void>;
-  /** These hosts are leaving. A `Refusal` keeps them, as when one still has servers. */
+  /** These hosts are leaving, or no longer have a hypervisor. A `Refusal` keeps them, as when one still has servers. */
   hostsRemoved(tx: WriteTx, hosts: readonly FleetHost[]): Promise<void>;
   /** A guest changed its own power state, as by shutting itself down. Its desired state now follows it. */
   guestPowerChanged(tx: WriteTx, change: { host: string; guestId: string; power: Power; fence: number }): Promise<void>;
+  /** A host that has or had share backends has reported or left. Heard after the commit, on every replica. */
+  shareBackendsChanged(): void;
 }
 
 /** Where agents get image data, and put the disks of guests that move. */
@@ -54,7 +69,7 @@ export interface ImageDepot {
   fillTemporary(imageId: string, data: { format: string; size: number | undefined; body: Readable }): Promise<void>;
 }
 
-export type HostDeclaration = Pick<FleetHost, 'name' | 'cell' | 'zone' | 'report'>;
+export type HostDeclaration = Pick<FleetMember, 'name' | 'cell' | 'zone' | 'report'>;
 
 /** A simulated host that should have gone, and the listener's reason for keeping it. */
 export interface KeptHost {
@@ -80,9 +95,22 @@ export interface LocalLink {
 export interface Simulation {
   /** Changes only what differs. Takes over any host of the same name from another simulator. */
   declare(agentId: string, hosts: readonly HostDeclaration[]): Promise<KeptHost[]>;
-  hosts(agentId: string): Promise<FleetHost[]>;
+  hosts(agentId: string): Promise<FleetMember[]>;
+  /** As `host@backend#pool`. */
+  poolsInUse(): Promise<Set<string>>;
   /** Sends the agent its whole desired state, and from then on each new order. */
   attach(agent: LocalAgent): Promise<LocalLink>;
+}
+
+/** The shares that agents serve. Whatever asks something of a host rejects with a `HostFailure`. */
+export interface FleetShares {
+  backends(tx: ReadTx): Promise<FleetShareBackend[]>;
+  /** As `ensureGuest`. Once the host has the share, its desired state says that it must exist. */
+  ensure(host: string, share: ShareSpec, order: Fenced): Promise<ShareState>;
+  /** As `ensureGuestGone`. */
+  ensureGone(host: string, share: Pick<ShareSpec, 'id' | 'backend' | 'pool'>, order: Fenced): Promise<void>;
+  pools(host: string, backend: string, signal: AbortSignal): Promise<PoolReport[]>;
+  volumes(host: string, backend: string, signal: AbortSignal): Promise<ShareVolume[]>;
 }
 
 /** The hosts, real and simulated, and what each should be running. */
@@ -90,8 +118,10 @@ export interface Fleet {
   /** Below `/berth`. */
   readonly berthRoutes: readonly Route[];
   readonly simulation: Simulation;
+  readonly shares: FleetShares;
   /** Call before any host can report. Listeners are told in this order. */
   listen(listener: Partial<FleetListener>): void;
+  /** Those with a hypervisor. */
   hosts(tx: ReadTx): Promise<FleetHost[]>;
   /** From memory. False once a host has been silent for `[DEFAULT] service_down_time`. */
   isUp(host: string): boolean;

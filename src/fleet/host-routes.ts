@@ -7,9 +7,9 @@ import { CELL_NAME_RULE, HOST_NAME, HOST_NAME_RULE, ZONE_NAME, ZONE_NAME_RULE } 
 import { CELL_NAME, type ReadTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import { issueJoinToken } from './enrolment.ts';
-import type { FleetHost } from './fleet.ts';
+import type { FleetMember } from './fleet.ts';
 import type { Presence } from './presence.ts';
-import { hostsOf, removeHosts, selectHosts } from './registry.ts';
+import { membersOf, removeHosts, selectHosts } from './registry.ts';
 import type { HostRow } from './tables.ts';
 
 const TOKEN_SECONDS = { usual: 3_600, most: 7 * 24 * 3_600 };
@@ -21,7 +21,8 @@ export const fleetRules: RuleTable = {
   'berth:join_tokens:create': 'rule:context_is_admin',
 };
 
-function summary(presence: Presence, { name, uuid, cell, zone, simulated, report }: FleetHost) {
+function summary(presence: Presence, { name, uuid, cell, zone, simulated, report }: FleetMember) {
+  const compute = report.hypervisor && report;
   const lastSeenAt = presence.lastSeenAt(name);
   return {
     name,
@@ -31,18 +32,20 @@ function summary(presence: Presence, { name, uuid, cell, zone, simulated, report
     simulated,
     state: presence.isUp(name) ? 'up' : 'down',
     last_seen_at: lastSeenAt === undefined ? null : isoSeconds(lastSeenAt),
-    hypervisor_type: report.hypervisor.type,
-    hypervisor_version: report.hypervisor.version,
-    vcpus: report.vcpus,
-    memory_mb: report.memoryMb,
-    disk_gb: report.diskGb,
+    hypervisor_type: compute?.hypervisor.type ?? null,
+    hypervisor_version: compute?.hypervisor.version ?? null,
+    vcpus: compute?.vcpus ?? null,
+    memory_mb: compute?.memoryMb ?? null,
+    disk_gb: compute?.diskGb ?? null,
+    share_backends: report.shareBackends?.map((backend) => backend.name) ?? [],
   };
 }
 
 export type HostSummary = ReturnType<typeof summary>;
 
-const detail = (presence: Presence, host: FleetHost) => ({
+const detail = (presence: Presence, host: FleetMember) => ({
   ...summary(presence, host),
+  ...(host.report.hypervisor && {
   allocation_ratio: host.report.allocationRatio,
   reserved: host.report.reserved,
   ...host.report.capabilities,
@@ -50,6 +53,7 @@ const detail = (presence: Presence, host: FleetHost) => ({
   traits: host.report.traits,
   gateway: host.report.gateway,
   plugs_guests: host.report.plugsGuests ?? false,
+  }),
 });
 
 async function hostNamed(tx: ReadTx, name: string): Promise<HostRow[]> {
@@ -71,7 +75,7 @@ export function hostRoutes(context: FleetContext): Route[] {
       query: [],
       async handle() {
         const rows = await db.read((tx) => selectHosts(tx).orderBy('name').execute());
-        return { hosts: hostsOf(rows).map((host) => summary(presence, host)) };
+        return { hosts: membersOf(rows).map((host) => summary(presence, host)) };
       },
     }),
 
@@ -82,7 +86,7 @@ export function hostRoutes(context: FleetContext): Route[] {
       query: [],
       async handle({ params }) {
         const rows = await db.read((tx) => hostNamed(tx, params.name));
-        return { host: hostsOf(rows).map((host) => detail(presence, host))[0] };
+        return { host: membersOf(rows).map((host) => detail(presence, host))[0] };
       },
     }),
 

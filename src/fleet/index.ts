@@ -4,6 +4,8 @@ export {
   type Fleet,
   type FleetHost,
   type FleetListener,
+  type FleetMember,
+  type FleetShareBackend,
   type HostDeclaration,
   type ImageDepot,
 } from './fleet.ts';

@@ -26,11 +26,11 @@ export async function attach(context: FleetContext, agent: LocalAgent): Promise<
     }
   }
 
-  const carryOut = (host: string, order: Order, { skipUnchanged = false } = {}): Promise<void> =>
+  const carryOut = (host: string, order: Order, knownState?: string | null): Promise<void> =>
     hold(`${host}/${ticketKey(order)}`, async () => {
       const result = await agent.apply(host, order);
-      const unchanged = 'state' in result && result.state?.power === order.spec?.power;
-      if (attached() && !(skipUnchanged && unchanged)) await recordResult(context, host, result);
+      const unchanged = 'state' in result && JSON.stringify(result.state) === knownState;
+      if (attached() && !unchanged) await recordResult(context, host, result);
     });
 
   const deliver = (host: string, order: Order): void => void carryOut(host, order);
@@ -49,7 +49,7 @@ export async function attach(context: FleetContext, agent: LocalAgent): Promise<
   localAgents.set(agent.id, { deliver, answer: agent.answer });
   await db.write((tx) => presence.beat(tx, agent.id));
   for (const row of await db.read((tx) => ordersFor(tx, agent.id, true))) {
-    void carryOut(row.host, orderOf(row), { skipUnchanged: row.status === 'reached' });
+    void carryOut(row.host, orderOf(row), row.status === 'reached' ? row.state : null);
   }
   const looking = periodically(context, 'looking for the work of simulated hosts', presence.beatMs, look);
   const stopListening = db.listen(CHANNELS.work, (id) => {

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { ObjectSpec, Order } from '../protocol/messages.ts';
+import type { ObjectKind, ObjectSpec, Order } from '../protocol/messages.ts';
 import { prepared, type ReadTx, type WriteTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import { CHANNELS, tables, type ObjectRow } from './tables.ts';
@@ -14,8 +14,8 @@ const isPending = sql<boolean>`status = 'pending'`;
 
 export const objectKey = ({ host, kind, id }: Address): string => `${host}/${kind}/${id}`;
 
-export const specOf = (text: string | null): ObjectSpec | null =>
-  text === null ? null : (JSON.parse(text) as ObjectSpec);
+export const specOf = <Kind extends ObjectKind>(text: string | null): ObjectSpec<Kind> | null =>
+  text === null ? null : (JSON.parse(text) as ObjectSpec<Kind>);
 
 type OrderRow = Pick<ObjectRow, 'kind' | 'id' | 'fence' | 'revision' | 'spec'>;
 
@@ -68,11 +68,11 @@ export function ordersFor(
   tx: ReadTx,
   agentId: string,
   everything: boolean,
-): Promise<(OrderRow & Pick<ObjectRow, 'host' | 'status'>)[]> {
+): Promise<(OrderRow & Pick<ObjectRow, 'host' | 'status' | 'state'>)[]> {
   return tables(tx)
     .selectFrom('fleet_objects')
     .innerJoin('fleet_hosts', 'name', 'host')
-    .select(['host', 'kind', 'id', 'fence', 'revision', 'spec', 'status'])
+    .select(['host', 'kind', 'id', 'fence', 'revision', 'spec', 'status', 'state'])
     .where('agent_id', '=', agentId)
     .where((row) => (everything ? row.or([row('spec', 'is not', null), row('status', '!=', 'reached')]) : isPending))
     .execute();
@@ -87,19 +87,20 @@ export function pendingOrders(tx: ReadTx): Promise<(OrderRow & Address)[]> {
     .execute();
 }
 
-export async function guestSpecs(
+export async function desiredSpecs<Kind extends ObjectKind>(
   tx: ReadTx,
-  { host, id }: { host?: string | undefined; id?: string | undefined },
-): Promise<{ host: string; spec: ObjectSpec }[]> {
+  kind: Kind,
+  { hosts, id }: { hosts?: readonly string[]; id?: string | undefined } = {},
+): Promise<{ host: string; spec: ObjectSpec<Kind> }[]> {
   let query = tables(tx)
     .selectFrom('fleet_objects')
     .select(['host', 'spec'])
-    .where('kind', '=', 'guest')
+    .where('kind', '=', kind)
     .where('spec', 'is not', null);
-  if (host !== undefined) query = query.where('host', '=', host);
+  if (hosts) query = query.where('host', 'in', hosts);
   if (id !== undefined) query = query.where('id', '=', id);
   const rows = await query.execute();
-  return rows.map((row) => ({ host: row.host, spec: specOf(row.spec) as ObjectSpec }));
+  return rows.map((row) => ({ host: row.host, spec: specOf(row.spec) as ObjectSpec<Kind> }));
 }
 
 export async function forgetOldTombstones(tx: WriteTx): Promise<void> {

@@ -4,7 +4,7 @@ import { prepared, type WriteTx } from '../store/index.ts';
 import type { Watch } from '../base/bell.ts';
 import type { FleetContext } from './context.ts';
 import { HostFailure, hostDown, type Fenced } from './fleet.ts';
-import { findObject, objectKey, publish, specOf, type Address } from './objects.ts';
+import { findObject, objectKey, publish, type Address } from './objects.ts';
 import { fallBack, type StoredFailure } from './results.ts';
 import { tables, type ObjectRow } from './tables.ts';
 
@@ -38,6 +38,7 @@ async function store(
     fallback: spec === null ? null : lastReached,
     failed_revision: null,
     failure: null,
+    state: before?.state ?? null,
     updated_at: tx.now,
   } as const;
   const row = { ...address, ...changes };
@@ -88,13 +89,13 @@ async function outcome(
   return order.spec === null ? undefined : withdraw(context, order);
 }
 
-/** Stores the desired state of an object, waits for its host, and gives the spec that then holds. */
+/** Stores the desired state of an object, waits for its host, and gives its row as the host left it. */
 export async function ensure(
   context: FleetContext,
   address: { host: string; kind: ObjectKind; id: string },
   spec: ObjectSpec | null,
   { fence, signal }: Fenced,
-): Promise<ObjectSpec | null> {
+): Promise<ObjectRow | undefined> {
   const text = spec && JSON.stringify(spec);
   let watch: Watch<ObjectRow> | undefined;
   try {
@@ -106,10 +107,9 @@ export async function ensure(
     });
     if (!order || !watch) {
       if (spec) throw new HostFailure('host-down', `There is no host named ${address.host}.`);
-      return null;
+      return undefined;
     }
-    const row = await outcome(context, order, watch);
-    return row?.spec === text ? spec : specOf(row?.spec ?? null);
+    return await outcome(context, order, watch);
   } finally {
     watch?.close();
   }

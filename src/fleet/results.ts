@@ -1,4 +1,5 @@
-import { compareTickets, type Result } from '../protocol/messages.ts';
+import type { Power } from '../protocol/guest.ts';
+import { compareTickets, type ObjectSpec, type ObjectState, type Result } from '../protocol/messages.ts';
 import type { WriteTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import type { HostFailure } from './fleet.ts';
@@ -25,6 +26,12 @@ export function fallBack(
   return publish(context, tx, { ...row, ...next, failed_revision: row.revision, failure, updated_at: tx.now });
 }
 
+/** How the desired state follows what a host has reached. A guest keeps its own power, and a share is never made twice. */
+function changesAfter(spec: ObjectSpec, state: ObjectState): { power: Power } | { mustExist: true } | undefined {
+  if (!('power' in spec)) return spec.mustExist ? undefined : { mustExist: true };
+  return 'power' in state && state.power !== spec.power ? { power: state.power } : undefined;
+}
+
 /** Takes in what a host says of an order. A result for one that has been replaced changes nothing. */
 export function recordResult(context: FleetContext, host: string, result: Result): Promise<void> {
   return context.db.write(async (tx) => {
@@ -42,14 +49,14 @@ export function recordResult(context: FleetContext, host: string, result: Result
     }
 
     const spec = specOf(row.spec);
-    const power = result.state?.power;
-    const changed = spec !== null && power !== undefined && power !== spec.power;
-    if (row.status === 'reached' && !changed) return;
-    const text = changed ? JSON.stringify({ ...spec, power }) : row.spec;
-    await publish(context, tx, { ...row, spec: text, status: 'reached', fallback: null, updated_at: tx.now });
-    if (!changed) return;
+    const changes = spec && result.state && changesAfter(spec, result.state);
+    const state = result.state && JSON.stringify(result.state);
+    if (row.status === 'reached' && !changes && state === row.state) return;
+    const text = changes ? JSON.stringify({ ...spec, ...changes }) : row.spec;
+    await publish(context, tx, { ...row, spec: text, state, status: 'reached', fallback: null, updated_at: tx.now });
+    if (!changes || !('power' in changes)) return;
     for (const listener of context.listeners) {
-      await listener.guestPowerChanged?.(tx, { host, guestId: id, power, fence: row.fence });
+      await listener.guestPowerChanged?.(tx, { host, guestId: id, power: changes.power, fence: row.fence });
     }
   });
 }

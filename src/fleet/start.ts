@@ -13,11 +13,12 @@ import { forgetExpiredTokens } from './enrolment.ts';
 import type { Fleet, FleetListener, ImageDepot } from './fleet.ts';
 import { hostRoutes } from './host-routes.ts';
 import { attach } from './local-link.ts';
-import { findObject, forgetOldTombstones, guestSpecs, specOf } from './objects.ts';
+import { desiredSpecs, findObject, forgetOldTombstones, specOf } from './objects.ts';
 import { ensure } from './orders.ts';
 import { Presence } from './presence.ts';
 import { ask, forgetOldQuestions } from './questions.ts';
-import { declareSimulatedHosts, hostsOf, selectHosts } from './registry.ts';
+import { declareSimulatedHosts, hasHypervisor, membersOf, selectHosts } from './registry.ts';
+import { fleetShares } from './shares.ts';
 import { CHANNELS, fleetSchema } from './tables.ts';
 
 /** How long a caller waits before looking for itself, in case a wake-up was lost. */
@@ -58,6 +59,9 @@ function startBackground(context: FleetContext): () => Promise<void> {
   const subscriptions = [
     db.listen(CHANNELS.replies, (key) => replies.ring(key)),
     db.listen(CHANNELS.work, (agentId) => work.ring(agentId)),
+    db.listen(CHANNELS.shareBackends, () => {
+      for (const listener of context.listeners) listener.shareBackendsChanged?.();
+    }),
     db.listen(CHANNELS.agents, (agentId) => {
       db.write((tx) => presence.load(tx, agentId)).catch((err: unknown) => {
         log.debug({ err }, 'news of an agent must wait for the next check of heartbeats');
@@ -98,29 +102,34 @@ export async function startFleet({ db, clock, log, settings, images }: FleetDepe
     simulation: {
       declare: (agentId, hosts) => declareSimulatedHosts(context, agentId, hosts),
       hosts: async (agentId) =>
-        hostsOf(await db.read((tx) => selectHosts(tx).where('agent_id', '=', agentId).execute())),
+        membersOf(await db.read((tx) => selectHosts(tx).where('agent_id', '=', agentId).execute())),
+      async poolsInUse() {
+        const shares = await db.read((tx) => desiredSpecs(tx, 'share'));
+        return new Set(shares.map(({ host, spec }) => `${host}@${spec.backend}#${spec.pool}`));
+      },
       attach: (agent) => attach(context, agent),
     },
+    shares: fleetShares(context),
     listen(listener) {
       listeners.push(listener);
     },
-    hosts: async (tx) => hostsOf(await selectHosts(tx).orderBy('name').execute()),
+    hosts: async (tx) => membersOf(await selectHosts(tx).orderBy('name').execute()).filter(hasHypervisor),
     isUp: (host) => presence.isUp(host),
     lastSeenAt: (host) => presence.lastSeenAt(host),
     onLivenessChange: (hear) => presence.onChange(hear),
     async ensureGuest(host, guest, order) {
       const reached = await ensure(context, { host, kind: 'guest', id: guest.id }, guest, order);
-      return { power: (reached ?? guest).power };
+      return { power: (specOf<'guest'>(reached?.spec ?? null) ?? guest).power };
     },
     async ensureGuestGone(host, id, order) {
       await ensure(context, { host, kind: 'guest', id }, null, order);
     },
     consoleLog: async (host, guestId, signal) =>
       (await ask(context, host, { type: 'console-log', guestId }, signal)).text ?? '',
-    desiredGuests: (tx, id) => guestSpecs(tx, { id }),
+    desiredGuests: (tx, id) => desiredSpecs(tx, 'guest', { id }),
     hasGuest: (host, id, signal) => hasGuest(context, host, id, signal),
     desiredPower: async (tx, host, id) =>
-      specOf((await findObject(tx, { host, kind: 'guest', id }))?.spec ?? null)?.power,
+      specOf<'guest'>((await findObject(tx, { host, kind: 'guest', id }))?.spec ?? null)?.power,
     audit: () => auditGuests(context),
     stop() {
       stopping.abort(unavailable('Berth is shutting down.'));

@@ -38,6 +38,8 @@ export interface ObjectRow {
   /** The latest order that failed, kept for a caller who waits on another replica. */
   failed_revision: number | null;
   failure: string | null;
+  /** What the host said of it on last reaching a spec. */
+  state: string | null;
   updated_at: number;
 }
 
@@ -119,6 +121,7 @@ export const fleetSchema: Schema = {
       expires_at bigint not null
     );
     `,
+    'alter table fleet_objects add column state ctext;',
   ],
 };
 
@@ -126,6 +129,8 @@ export const fleetSchema: Schema = {
 export const CHANNELS = {
   /** An agent, by id, came up or has other hosts. */
   agents: 'fleet-agents',
+  /** A host that has or had share backends has reported or left. */
+  shareBackends: 'fleet-share-backends',
   /** An agent, by id, has an order or a question waiting. */
   work: 'fleet-work',
   /** An order or a question, by its key, has ended. */

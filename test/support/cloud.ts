@@ -4,6 +4,7 @@ import { expect, vi } from 'vitest';
 import { startCloud } from '../../src/app/cloud.ts';
 import { loadConfiguration } from '../../src/app/config/index.ts';
 import { simulatedHosts } from '../../src/app/simulated-hosts.ts';
+import { simulatedPools } from '../../src/app/simulated-pools.ts';
 import { allOptions } from '../../src/app/tables.ts';
 import { cloudUser } from './cloud-user.ts';
 import { testLog } from './log.ts';
@@ -17,10 +18,10 @@ const QUICK = '[identity]\npassword_hash_rounds = 4\n[quota]\ninstances = -1\nco
 export const hostGroup = (fields = {}) => ({ name: 'host', vcpus: 64, memory_mb: 65_536, disk_gb: 1000, ...fields });
 
 /**
- * A whole cloud in this process, on the project's engine. `hosts` are entries of a fleet file and `config` is INI
- * text. Quotas on servers are off unless `config` sets them. Anything else goes to `startCloud`.
+ * A whole cloud in this process, on the project's engine. `hosts` and `pools` are entries of a fleet file and
+ * `config` is INI text. Quotas on servers are off unless `config` sets them. Anything else goes to `startCloud`.
  */
-export async function startTestCloud({ hosts = [hostGroup()], config = '', ...plan } = {}) {
+export async function startTestCloud({ hosts = [hostGroup()], pools = [], config = '', ...plan } = {}) {
   const directory = plan.directory ?? scratchDirectory(memoryOrDisk());
   const connection = plan.connection ?? (await newConnection());
   const files = [QUICK + (connection ? `[database]\nconnection = ${connection}\n` : ''), config].map((text, at) => {
@@ -32,6 +33,7 @@ export async function startTestCloud({ hosts = [hostGroup()], config = '', ...pl
     listen: { host: '127.0.0.1', port: 0 },
     configuration: loadConfiguration(allOptions, { files }),
     hosts: simulatedHosts(hosts),
+    pools: simulatedPools(pools),
     adminPassword: 'secret',
     log: testLog(),
     ...plan,
@@ -48,7 +50,7 @@ export async function startTestCloud({ hosts = [hostGroup()], config = '', ...pl
     /** Stops this cloud and starts another on the same data. */
     async restart(changes = {}) {
       await cloud.stop();
-      return startTestCloud({ hosts, config, ...plan, directory, connection, ...changes });
+      return startTestCloud({ hosts, pools, config, ...plan, directory, connection, ...changes });
     },
     /** Waits for every operation to end, and fails unless the audit is then clean. */
     async expectClean() {

@@ -1,4 +1,5 @@
 import { simulatedHosts } from '../../src/app/simulated-hosts.ts';
+import { simulatedPools } from '../../src/app/simulated-pools.ts';
 import { startSimulator } from '../../src/app/simulator.ts';
 import { conflict, notFound } from '../../src/base/errors.ts';
 import { fleetOptions, fleetRules, startFleet } from '../../src/fleet/index.ts';
@@ -32,6 +33,7 @@ function recordingListener(busyHosts) {
 /** A fleet with its simulator, on a new store or on the `settings` of an earlier one. `images` open streams. */
 export async function testFleet({
   groups,
+  pools,
   busy = [],
   images = {},
   fillTemporary,
@@ -73,7 +75,8 @@ export async function testFleet({
   };
   afterwards(cloud.stop);
   try {
-    cloud.simulator = await startSimulator({ fleet, directory, clock, log, hosts: groups && simulatedHosts(groups) });
+    const declared = { hosts: groups && simulatedHosts(groups), pools: pools && simulatedPools(pools) };
+    cloud.simulator = await startSimulator({ fleet, directory, clock, log, ...declared });
   } catch (error) {
     await cloud.stop();
     throw error;

@@ -13,6 +13,7 @@ import type { ShareApiDeps } from './api/dependencies.ts';
 import { shareRules as apiRules } from './api/rules.ts';
 import { shareApi } from './api/share-api.ts';
 import { auditShares } from './audit.ts';
+import { agentBackends } from './backends/agent.ts';
 import type { BackendSource } from './backends/backend.ts';
 import { BackendMonitor } from './backends/monitor.ts';
 import { shareSchema } from './db/tables.ts';
@@ -24,6 +25,8 @@ import { Placer } from './scheduler/placer.ts';
 import { PoolDirectory } from './scheduler/pool-directory.ts';
 
 export { shareVersions } from './api/versions.ts';
+export { faultOfExpression } from './model/expression/index.ts';
+export { partsOfPool } from './model/pool.ts';
 export { shareOptions } from './options.ts';
 
 export const shareRules: RuleTable = { ...apiRules, ...activeIqRules };
@@ -60,7 +63,7 @@ export async function startShares(deps: ShareDeps): Promise<Shares> {
   const intervalMs = periodic_interval * 1000;
   await migrate(db, shareSchema);
   const adviser = usesActiveIq(settings) ? startActiveIq(deps) : undefined;
-  const sources: BackendSource[] = [];
+  const sources: BackendSource[] = [agentBackends(deps)];
   const backends = new BackendMonitor({ ...deps, sources, defaultZone, intervalMs });
   const pools = new PoolDirectory(db);
   const scheduling = {

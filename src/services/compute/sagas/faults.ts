@@ -19,7 +19,7 @@ export function faultOfHost({ kind, message }: HostFailure, at: number): Fault {
     'timed-out': 'The host took longer than long_rpc_timeout.',
     failed: 'The hypervisor reported an error, which an admin can read in the details.',
   };
-  return { message: forOwner[kind], details: message, at };
+  return { message: forOwner[kind === 'below-used-space' ? 'failed' : kind], details: message, at };
 }
 
 export function faultOf({ step, kind, message }: Failure, at: number): Fault {
