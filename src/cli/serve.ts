@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ServeOptions } from '../app/serve.ts';
 
@@ -35,8 +36,11 @@ export function addServeCommand(program: Command): void {
       ]),
     )
     .action(async (options: ServeOptions) => {
+      // Nearly all that start-up makes stays alive, so V8 would grow its young generation to 32 MB for nothing.
+      setFlagsFromString('--semi-space-growth-factor=1');
       const { serve } = await import('../app/serve.ts');
       const cloud = await serve(options, console.log);
+      setFlagsFromString('--semi-space-growth-factor=2');
       await new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
       await cloud.stop();
     });
