@@ -82,10 +82,9 @@ describe('a volume on ONTAP', () => {
     const otherCloud = (await openOntap(enabling('a') + filer.section('a'), { cloudId: 'cloud-2' })).backend;
     const otherBackend = (await openOntap(enabling('b') + filer.section('b'))).backend;
     for (const [stranger, pool] of [[otherCloud, 'aggr1'], [otherBackend, 'aggr1'], [backend, 'aggr2']]) {
-      for (const call of ['create', 'resize', 'setClients']) {
+      for (const call of ['create', 'resize', 'setClients', 'remove']) {
         await expect(stranger[call]({ ...share, pool, sizeGb: 3 }, order(2), {})).rejects.toThrow('does not say that this cloud');
       }
-      await stranger.remove({ ...share, pool }, order(2));
     }
     expect([filer.volumes, filer.policies]).toEqual(before);
     expect([await otherCloud.volumes(signal), await otherBackend.volumes(signal)]).toEqual([[], []]);

@@ -83,7 +83,6 @@ export class ShareVolume {
   async remove(): Promise<void> {
     const found = await this.#settled();
     if (found) {
-      if (!this.#isOurs(found)) return;
       const volume = this.#checked(found);
       if (volume.isOnline) {
         // Unmounted first, since the default policy may let anyone in.
