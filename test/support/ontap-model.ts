@@ -33,7 +33,10 @@ function checked(body, form, required = []) {
 }
 
 const isText = (value) => typeof value === 'string';
-const oneOf = (...values) => (value) => values.includes(value);
+const oneOf =
+  (...values) =>
+  (value) =>
+    values.includes(value);
 const listOf = (check) => (value) => Array.isArray(value) && value.length > 0 && value.every(check);
 const flavours = listOf(oneOf('any', 'none', 'never', 'sys', 'krb5'));
 const efficiency = oneOf('none', 'inline', 'background', 'both');
@@ -108,7 +111,8 @@ export function ontapModel({ svmName = 'svm1', aggregates = { aggr1: 1000, aggr2
 
   const requireSvm = (uuid) => uuid === svm.uuid || refuse(`SVM "${uuid}" does not exist.`, '2621462');
   const requirePolicy = (name) =>
-    model.policies.find((policy) => policy.name === name) ?? refuse(`Export policy "${name}" does not exist.`, '1703954');
+    model.policies.find((policy) => policy.name === name) ??
+    refuse(`Export policy "${name}" does not exist.`, '1703954');
   const volumeAt = (uuid) => model.volumes.find((volume) => volume.uuid === uuid) ?? missing();
   const takenBy = (volume) => (volume['guarantee.type'] === 'none' ? volume['space.used'] : volume.size);
 
@@ -120,7 +124,8 @@ export function ontapModel({ svmName = 'svm1', aggregates = { aggr1: 1000, aggr2
   function requireSpace(volume, bytes) {
     for (const { uuid } of volume.aggregates) {
       const aggregate = model.aggregates.find((each) => each.uuid === uuid) ?? refuse(`Aggregate ${uuid} not found.`);
-      if (bytes / volume.aggregates.length > freeIn(aggregate)) refuse(`Not enough space in aggregate ${aggregate.name}.`);
+      if (bytes / volume.aggregates.length > freeIn(aggregate))
+        refuse(`Not enough space in aggregate ${aggregate.name}.`);
     }
   }
 
@@ -130,9 +135,11 @@ export function ontapModel({ svmName = 'svm1', aggregates = { aggr1: 1000, aggr2
     return () => {
       const defaults = { size: 20 * 2 ** 20, style: 'flexvol', 'nas.export_policy.name': 'default' };
       const volume = { uuid: randomUUID(), state: 'online', 'space.used': 0, ...defaults, ...fields };
-      if (model.volumes.some(({ name }) => name === volume.name)) refuse(`Duplicate volume name ${volume.name}.`, '917536');
+      if (model.volumes.some(({ name }) => name === volume.name))
+        refuse(`Duplicate volume name ${volume.name}.`, '917536');
       if (volume.style === 'flexvol' && volume.aggregates.length > 1) refuse('A FlexVol has one aggregate.');
-      if (volume.style === 'flexgroup' && volume.size < volume.aggregates.length * 400 * GIB) refuse('The size is too small.');
+      if (volume.style === 'flexgroup' && volume.size < volume.aggregates.length * 400 * GIB)
+        refuse('The size is too small.');
       requirePolicy(volume['nas.export_policy.name']);
       requireSpace(volume, takenBy(volume));
       model.volumes.push(volume);
@@ -146,11 +153,13 @@ export function ontapModel({ svmName = 'svm1', aggregates = { aggr1: 1000, aggr2
       const volume = volumeAt(uuid);
       const changed = { ...volume, ...fields };
       const isOn = (feature) => (changed[`efficiency.${feature}`] ?? 'none') !== 'none';
-      if (volume.state === 'offline' && fields.state !== 'online') refuse('An offline volume cannot be modified.', '917533');
+      if (volume.state === 'offline' && fields.state !== 'online')
+        refuse('An offline volume cannot be modified.', '917533');
       if (changed.state === 'offline' && changed['nas.path']) refuse('The volume must be unmounted first.');
       if (isOn('compression') && !isOn('dedupe')) refuse('Compression needs deduplication.');
       const room = changed.size * (1 - (volume['space.snapshot.reserve_percent'] ?? 0) / 100);
-      if (fields.size && room < volume['space.used']) refuse('Selected volume size is too small to hold the current volume data.');
+      if (fields.size && room < volume['space.used'])
+        refuse('Selected volume size is too small to hold the current volume data.');
       requirePolicy(changed['nas.export_policy.name']);
       requireSpace(volume, takenBy(changed) - takenBy(volume));
       Object.assign(volume, fields);

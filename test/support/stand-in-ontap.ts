@@ -38,14 +38,22 @@ function shown(record, fields) {
 /** The fields that may be asked for or searched by, and the records, of each collection. */
 function collectionsOf(model, jobs, isClusterLogin) {
   const { svm } = model;
-  const forCluster = (records) => () => (isClusterLogin ? records() : refuse('not authorized for that command', '6', 403));
+  const forCluster = (records) => () =>
+    isClusterLogin ? records() : refuse('not authorized for that command', '6', 403);
   return {
     '/api/cluster/nodes': ['name', forCluster(() => [{ name: 'node1' }, { name: 'node2' }])],
     '/api/cluster/jobs': ['state description message code error.message error.code', () => jobs],
     '/api/svm/svms': [
       'name aggregates.name aggregates.uuid aggregates.available_size',
       () => [
-        { ...svm, aggregates: model.aggregates.map((each) => ({ name: each.name, uuid: each.uuid, available_size: model.freeIn(each) })) },
+        {
+          ...svm,
+          aggregates: model.aggregates.map((each) => ({
+            name: each.name,
+            uuid: each.uuid,
+            available_size: model.freeIn(each),
+          })),
+        },
       ],
     ],
     '/api/storage/aggregates': [
@@ -113,7 +121,13 @@ export async function startStandInOntap({ tls, pageSize = 2, ...contents } = {})
       } catch (error) {
         if (!(error instanceof OntapError)) throw error;
         const { message, code } = error;
-        Object.assign(job, { state: 'failure', message, code: Number(code), 'error.message': message, 'error.code': code });
+        Object.assign(job, {
+          state: 'failure',
+          message,
+          code: Number(code),
+          'error.message': message,
+          'error.code': code,
+        });
       }
     };
     jobs.push(job);
@@ -132,7 +146,9 @@ export async function startStandInOntap({ tls, pageSize = 2, ...contents } = {})
       if (!known.split(' ').some((key) => covers(field, key))) refuse(`Unexpected argument "${field}".`, '262179');
     }
     if (!collections[path]) return shown(records().find((record) => record.uuid === uuid) ?? missing(), fields);
-    const found = records().filter((record) => Object.entries(filters).every(([key, wanted]) => matches(wanted, record[key])));
+    const found = records().filter((record) =>
+      Object.entries(filters).every(([key, wanted]) => matches(wanted, record[key])),
+    );
     const end = Number(start) + Math.min(pageSize, Number(most));
     const page = found.slice(Number(start), end).map((record) => shown(record, fields));
     const next = { href: `${path}?${new URLSearchParams({ ...query, start: end })}` };
@@ -141,14 +157,17 @@ export async function startStandInOntap({ tls, pageSize = 2, ...contents } = {})
 
   function answer(request, authorization) {
     const { method, path, query, body } = request;
-    const login = LOGINS.find((name) => authorization === `Basic ${Buffer.from(`${name}:${ONTAP_PASSWORD}`).toString('base64')}`);
+    const login = LOGINS.find(
+      (name) => authorization === `Basic ${Buffer.from(`${name}:${ONTAP_PASSWORD}`).toString('base64')}`,
+    );
     if (!login) refuse('User is not authorized.', '6691623', 401);
     if (method === 'GET' && path === '/api/cluster') {
       return [200, login === 'admin' ? model.cluster : { version: model.cluster.version }];
     }
     if (method === 'GET') return [200, read(request, login === 'admin')];
     for (const key of Object.keys(query)) refuse(`Unexpected argument "${key}".`, '262179');
-    const [, kind, id] = /^\/api\/(?:storage|protocols\/nfs)\/(volumes|export-policies)(?:\/([^/]+))?$/.exec(path) ?? [];
+    const [, kind, id] =
+      /^\/api\/(?:storage|protocols\/nfs)\/(volumes|export-policies)(?:\/([^/]+))?$/.exec(path) ?? [];
     const asJob = (work) => startJob(`${method} ${path}`, work);
     const routes = {
       'POST volumes': () => asJob(model.createVolume(body)),

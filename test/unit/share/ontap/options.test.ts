@@ -43,7 +43,9 @@ describe('the sections of ONTAP backends', () => {
     );
     expect(backends).toHaveLength(1);
     expect(warnings).toEqual([
-      expect.stringContaining(':9: [a] netapp_vservr is an unknown option and is ignored. Did you mean netapp_vserver?'),
+      expect.stringContaining(
+        ':9: [a] netapp_vservr is an unknown option and is ignored. Did you mean netapp_vserver?',
+      ),
       expect.stringContaining(':11: [b] netapp_login is an unknown option'),
     ]);
     expect(log.lines).toMatchObject([{ message: expect.stringContaining('[share_backend:c] is ignored') }]);
@@ -68,7 +70,10 @@ describe('the sections of ONTAP backends', () => {
     [withLines('netapp_flexgroup_pools = big: a b'), 'needs netapp_enable_flexgroup'],
     [withLines('netapp_flexgroup_pools = big'), 'expected POOL: AGGREGATE'],
     [withLines('netapp_flexgroup_pools = big: a a'), 'has an aggregate twice'],
-    [withLines('netapp_flexgroup_pools = big: a', 'netapp_flexgroup_pools = big: b'), ':10: [a] netapp_flexgroup_pools'],
+    [
+      withLines('netapp_flexgroup_pools = big: a', 'netapp_flexgroup_pools = big: b'),
+      ':10: [a] netapp_flexgroup_pools',
+    ],
     [withLines('share_backend_name = $netapp_password'), 'is a secret'],
   ])('stop start-up, case %#', async (text, cause) => {
     await expect(openOntap(text)).rejects.toThrow(cause);

@@ -20,7 +20,11 @@ describe("an ONTAP backend's pools", () => {
     expect(namesOf(await backend.pools(signal))).toEqual(['aggr1', 'aggr2', 'aggr3']);
     const { uuid } = filer.aggregates[0];
     filer.volumes.push({ name: 'theirs', uuid: randomUUID(), size: 100 * GIB, aggregates: [{ uuid }] });
-    await backend.create({ id: randomUUID(), pool: 'aggr1', sizeGb: 10, thin: false, clients: [] }, { fence: 1, signal }, {});
+    await backend.create(
+      { id: randomUUID(), pool: 'aggr1', sizeGb: 10, thin: false, clients: [] },
+      { fence: 1, signal },
+      {},
+    );
     filer.requests.length = 0;
 
     expect((await backend.pools(signal))[0]).toMatchObject({
@@ -43,14 +47,19 @@ describe("an ONTAP backend's pools", () => {
         netapp_hybrid_aggregate: false,
       },
     });
-    expect(new Set(filer.requests.map(({ path }) => path))).toEqual(new Set(['/api/storage/aggregates', '/api/storage/volumes']));
+    expect(new Set(filer.requests.map(({ path }) => path))).toEqual(
+      new Set(['/api/storage/aggregates', '/api/storage/volumes']),
+    );
   });
 
   it("say only what an SVM's account can see", async () => {
     const { backend, filer } = await backendOnStandIn(['netapp_login = vsadmin', 'netapp_cluster_name = east']);
     const [pool] = await backend.pools(signal);
     expect(pool).toMatchObject({ totalGb: null, freeGb: 1000 });
-    expect(pool.capabilities).toMatchObject({ netapp_cluster_name: 'east', netapp_aggregate_uuid: filer.aggregates[0].uuid });
+    expect(pool.capabilities).toMatchObject({
+      netapp_cluster_name: 'east',
+      netapp_aggregate_uuid: filer.aggregates[0].uuid,
+    });
     expect(pool.capabilities).not.toHaveProperty('netapp_cluster_uuid');
     const share = { id: randomUUID(), pool: 'aggr1', sizeGb: 1, thin: true, clients: [] };
     expect((await backend.create(share, { fence: 1, signal }, {})).exportLocations).toHaveLength(2);
@@ -79,7 +88,10 @@ describe("an ONTAP backend's pools", () => {
     await backend.create(share, { fence: 1, signal }, {});
     expect(filer.volumeOf(share.id)).toMatchObject({ style: 'flexgroup', aggregates: { length: 2 } });
     expect(await backend.volumes(signal)).toEqual([{ id: share.id, pool: 'big' }]);
-    expect((await backend.pools(signal))[0]).toMatchObject({ freeGb: 1600, capabilities: { provisioned_capacity_gb: 400 } });
+    expect((await backend.pools(signal))[0]).toMatchObject({
+      freeGb: 1600,
+      capabilities: { provisioned_capacity_gb: 400 },
+    });
   });
 
   it('may be one FlexGroup of every aggregate, which is full while a member is offline', async () => {
@@ -123,7 +135,9 @@ describe("an ONTAP backend's pools", () => {
   it('are read over TLS only from a filer that is trusted', async () => {
     const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(scratchDirectory(), name));
     const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=filer -addext';
-    execFileSync('openssl', [...request.split(' '), 'subjectAltName=IP:127.0.0.1', '-keyout', key, '-out', cert], { stdio: 'ignore' });
+    execFileSync('openssl', [...request.split(' '), 'subjectAltName=IP:127.0.0.1', '-keyout', key, '-out', cert], {
+      stdio: 'ignore',
+    });
     const tls = { key: readFileSync(key), cert: readFileSync(cert) };
 
     const untrusted = await backendOnStandIn([], { tls });
@@ -134,6 +148,8 @@ describe("an ONTAP backend's pools", () => {
     expect(trusted.log.lines).toEqual([]);
     const unchecked = await backendOnStandIn(['netapp_ssl_cert_verify = false'], { tls });
     expect(await unchecked.backend.pools(signal)).toHaveLength(2);
-    expect(unchecked.log.lines).toMatchObject([{ level: 'warn', message: expect.not.stringContaining(ONTAP_PASSWORD) }]);
+    expect(unchecked.log.lines).toMatchObject([
+      { level: 'warn', message: expect.not.stringContaining(ONTAP_PASSWORD) },
+    ]);
   });
 });

@@ -13,7 +13,15 @@ const NEW = [
   { address: '2001:db8::/64', level: 'ro' },
   { address: '0.0.0.0/0', level: 'rw' },
 ];
-const aShare = (fields) => ({ id: randomUUID(), backend: 'a', pool: 'aggr1', sizeGb: 2, thin: false, clients: OLD, ...fields });
+const aShare = (fields) => ({
+  id: randomUUID(),
+  backend: 'a',
+  pool: 'aggr1',
+  sizeGb: 2,
+  thin: false,
+  clients: OLD,
+  ...fields,
+});
 const countsOf = ({ volumes, policies }) => ({ volumes: volumes.length, policies: policies.length - 1 });
 const NOTHING = { volumes: 0, policies: 0 };
 const ONE = { volumes: 1, policies: 1 };
@@ -30,7 +38,8 @@ describe('the ONTAP backend, by the contract', () => {
     const { backend, filer } = await backendOnStandIn();
     return {
       backend,
-      inspect: ({ id }) => filer.volumeOf(id) && { sizeGb: filer.volumeOf(id).size / GIB, clients: filer.clientsOf(id) },
+      inspect: ({ id }) =>
+        filer.volumeOf(id) && { sizeGb: filer.volumeOf(id).size / GIB, clients: filer.clientsOf(id) },
       fill: ({ id }, gb) => (filer.volumeOf(id)['space.used'] = gb * GIB),
       lose: () => filer.volumes.pop(),
     };
@@ -42,8 +51,12 @@ describe('a volume on ONTAP', () => {
     const { backend, filer } = await backendOnStandIn();
     const share = aShare({ pool: 'aggr2', thin: true });
     const path = `/share_${share.id.replaceAll('-', '_')}`;
-    expect(await backend.create(share, order(), {})).toEqual({ exportLocations: [`[2001:db8::12]:${path}`, `192.0.2.11:${path}`] });
-    expect(filer.volumes).toMatchObject([{ 'guarantee.type': 'none', aggregates: [{ uuid: filer.aggregates[1].uuid }] }]);
+    expect(await backend.create(share, order(), {})).toEqual({
+      exportLocations: [`[2001:db8::12]:${path}`, `192.0.2.11:${path}`],
+    });
+    expect(filer.volumes).toMatchObject([
+      { 'guarantee.type': 'none', aggregates: [{ uuid: filer.aggregates[1].uuid }] },
+    ]);
     filer.interfaces.length = 0;
     await expect(backend.create(aShare(), order(), {})).rejects.toThrow('no enabled interface');
     expect(countsOf(filer)).toEqual(ONE);
@@ -53,8 +66,14 @@ describe('a volume on ONTAP', () => {
     [{ dedupe: '<is> True' }, { 'efficiency.dedupe': 'background' }],
     [{ 'netapp:compression': 'true' }, { 'efficiency.dedupe': 'background', 'efficiency.compression': 'background' }],
     [{ 'capabilities:dedupe': 'False' }, { 'efficiency.dedupe': 'none', 'efficiency.compression': 'none' }],
-    [{ 'netapp:max_files': '5000', 'netapp:hide_snapdir': 'true' }, { 'files.maximum': 5000, snapshot_directory_access_enabled: false }],
-    [{ 'netapp:language': 'c.utf_8', 'netapp:snapshot_policy': 'none' }, { language: 'c.utf_8', 'snapshot_policy.name': 'none' }],
+    [
+      { 'netapp:max_files': '5000', 'netapp:hide_snapdir': 'true' },
+      { 'files.maximum': 5000, snapshot_directory_access_enabled: false },
+    ],
+    [
+      { 'netapp:language': 'c.utf_8', 'netapp:snapshot_policy': 'none' },
+      { language: 'c.utf_8', 'snapshot_policy.name': 'none' },
+    ],
     [{ 'netapp:adaptive_qos_policy_group': 'extreme' }, { 'qos.policy.name': 'extreme' }],
     [{ 'netapp:thin_provisioned': 'false', 'netapp:aiq_performance_level': 'x' }, { 'guarantee.type': 'volume' }],
   ])('honours %j', async (extraSpecs, wanted) => {
@@ -81,14 +100,23 @@ describe('a volume on ONTAP', () => {
     const before = structuredClone([filer.volumes, filer.policies]);
     const otherCloud = (await openOntap(enabling('a') + filer.section('a'), { cloudId: 'cloud-2' })).backend;
     const otherBackend = (await openOntap(enabling('b') + filer.section('b'))).backend;
-    for (const [stranger, pool] of [[otherCloud, 'aggr1'], [otherBackend, 'aggr1'], [backend, 'aggr2']]) {
+    for (const [stranger, pool] of [
+      [otherCloud, 'aggr1'],
+      [otherBackend, 'aggr1'],
+      [backend, 'aggr2'],
+    ]) {
       for (const call of ['create', 'resize', 'setClients', 'remove']) {
-        await expect(stranger[call]({ ...share, pool, sizeGb: 3 }, order(2), {})).rejects.toThrow('does not say that this cloud');
+        await expect(stranger[call]({ ...share, pool, sizeGb: 3 }, order(2), {})).rejects.toThrow(
+          'does not say that this cloud',
+        );
       }
     }
     expect([filer.volumes, filer.policies]).toEqual(before);
     expect([await otherCloud.volumes(signal), await otherBackend.volumes(signal)]).toEqual([[], []]);
-    filer.volumes.push({ ...filer.volumes[0], name: 'share_clone' }, { ...filer.volumes[0], name: 'share_x', comment: '{' });
+    filer.volumes.push(
+      { ...filer.volumes[0], name: 'share_clone' },
+      { ...filer.volumes[0], name: 'share_x', comment: '{' },
+    );
     expect(await backend.volumes(signal)).toEqual([{ id: share.id, pool: 'aggr1' }]);
   });
 
@@ -105,7 +133,9 @@ describe('a volume on ONTAP', () => {
     const { backend, filer, share } = await withShare();
     const [volume] = filer.volumes;
     volume['space.used'] = 0.97 * GIB;
-    await expect(backend.resize({ ...share, sizeGb: 1 }, order())).rejects.toThrow('holds 0.97 GiB, and would have room for 0.95');
+    await expect(backend.resize({ ...share, sizeGb: 1 }, order())).rejects.toThrow(
+      'holds 0.97 GiB, and would have room for 0.95',
+    );
     volume['space.used'] = 0;
     filer.fault = ({ method }) => {
       if (method === 'PATCH') volume['space.used'] = 1.5 * GIB;
@@ -118,7 +148,8 @@ describe('a volume on ONTAP', () => {
     const { backend, filer, share } = await withShare();
     const seen = new Set();
     filer.fault = () => {
-      for (const volume of filer.volumes) if (volume['nas.export_policy.name'] === 'default') seen.add(volume['nas.path']);
+      for (const volume of filer.volumes)
+        if (volume['nas.export_policy.name'] === 'default') seen.add(volume['nas.path']);
     };
     await backend.remove(share, order());
     expect([...seen]).toEqual(['']);
@@ -129,7 +160,9 @@ describe("ONTAP's jobs", () => {
   it('WEAK: a failed job ends the wait at once, with its own message', async () => {
     const { backend, filer } = await backendOnStandIn();
     filer.jobFault = () => `Aggregate aggr1 is being relocated. ${ONTAP_PASSWORD}`;
-    await expect(backend.create(aShare(), order(), {})).rejects.toThrow(/^ONTAP's job failed: Aggregate aggr1 is being relocated. \*\*\*$/);
+    await expect(backend.create(aShare(), order(), {})).rejects.toThrow(
+      /^ONTAP's job failed: Aggregate aggr1 is being relocated. \*\*\*$/,
+    );
     expect(filer.requests.filter(({ path }) => path.includes('/jobs/')).length).toBeLessThan(4);
   });
 

@@ -30,7 +30,11 @@ export function ontapBackend({ section, options, filer, log, cloudId }: BackendD
 
   async function open({ id, pool }: Volume, order: Fenced): Promise<ShareVolume> {
     const { svmUuid } = await layoutOf(order.signal);
-    return new ShareVolume({ filer, options, log, svmUuid }, { cloud: cloudId, backend: section, pool, share: id }, order);
+    return new ShareVolume(
+      { filer, options, log, svmUuid },
+      { cloud: cloudId, backend: section, pool, share: id },
+      order,
+    );
   }
 
   return {
@@ -59,7 +63,11 @@ export function ontapBackend({ section, options, filer, log, cloudId }: BackendD
 
     async volumes(signal) {
       const { svmUuid } = await layoutOf(signal);
-      const records = await filer.list(VOLUMES, { 'svm.uuid': svmUuid, name: 'share_*', fields: 'name,comment' }, signal);
+      const records = await filer.list(
+        VOLUMES,
+        { 'svm.uuid': svmUuid, name: 'share_*', fields: 'name,comment' },
+        signal,
+      );
       return records.flatMap((record) => {
         const mark = ownMarkIn(optionalText(record, 'comment'));
         // A clone or a restored copy may have inherited the comment.

@@ -46,9 +46,11 @@ export function exportPolicies(
     async dropAllBut(kept) {
       for (const policy of await list()) {
         if (text(policy, 'name') === kept) continue;
-        await filer.change({ method: 'DELETE', path: `${POLICIES}/${count(policy, 'id')}` }, signal).catch((error: unknown) => {
-          if (!isNotFound(error)) throw error;
-        });
+        await filer
+          .change({ method: 'DELETE', path: `${POLICIES}/${count(policy, 'id')}` }, signal)
+          .catch((error: unknown) => {
+            if (!isNotFound(error)) throw error;
+          });
       }
     },
   };

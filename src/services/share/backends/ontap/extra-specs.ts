@@ -20,7 +20,9 @@ function refuse(key: string, cause: string): never {
 
 /** Throws for an extra spec that cannot be honoured. */
 export function tuningOf(extraSpecs: Pairs, thin: boolean): Tuning {
-  const unread = new Set(Object.keys(extraSpecs).filter((key) => key.startsWith('netapp:') && !FOR_THE_SCHEDULER.includes(key)));
+  const unread = new Set(
+    Object.keys(extraSpecs).filter((key) => key.startsWith('netapp:') && !FOR_THE_SCHEDULER.includes(key)),
+  );
   function read(key: string): string | undefined {
     unread.delete(key);
     return extraSpecs[key]?.trim();
@@ -45,7 +47,8 @@ export function tuningOf(extraSpecs: Pairs, thin: boolean): Tuning {
   if (compression && dedupe === false) refuse('compression', 'needs dedupe, which the type turns off');
   const hidesSnapshots = flag('netapp:hide_snapdir');
   const maxFiles = read('netapp:max_files');
-  if (maxFiles !== undefined && !/^[1-9]\d{0,14}$/.test(maxFiles)) refuse('netapp:max_files', 'must be a whole number above 0');
+  if (maxFiles !== undefined && !/^[1-9]\d{0,14}$/.test(maxFiles))
+    refuse('netapp:max_files', 'must be a whole number above 0');
   const named = (name: string | undefined) => (name === undefined ? undefined : { name });
   const qosPolicy = named(read('netapp:adaptive_qos_policy_group'));
   const atCreation = {

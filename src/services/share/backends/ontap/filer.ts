@@ -50,7 +50,9 @@ export function connectFiler(section: string, options: BackendSettings, clock: C
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof RestError) throw error;
-      throw new Error(`ONTAP did not answer ${call.method ?? 'GET'} ${call.path} within ${seconds} s.`, { cause: error });
+      throw new Error(`ONTAP did not answer ${call.method ?? 'GET'} ${call.path} within ${seconds} s.`, {
+        cause: error,
+      });
     }
   }
   const send = (call: RestCall, signal: AbortSignal) => inTime(rest.call.bind(rest), call, signal);

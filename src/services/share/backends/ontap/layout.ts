@@ -96,12 +96,20 @@ export async function readLayout(filer: Filer, options: BackendSettings, signal:
     clusterName: optionalText(cluster, 'name') ?? options.netapp_cluster_name,
     clusterUuid: optionalText(cluster, 'uuid'),
     svmUuid: text(svm, 'uuid'),
-    pools: poolsOf(options, aggregates.sort((a, b) => (a.name < b.name ? -1 : 1))),
+    pools: poolsOf(
+      options,
+      aggregates.sort((a, b) => (a.name < b.name ? -1 : 1)),
+    ),
   };
 }
 
 /** The SVM's addresses for NFS, as a mount command spells them. Those on a node that owns the pool's disks come first. */
-export async function nfsAddresses(filer: Filer, svmUuid: string, pool: PoolLayout, signal: AbortSignal): Promise<string[]> {
+export async function nfsAddresses(
+  filer: Filer,
+  svmUuid: string,
+  pool: PoolLayout,
+  signal: AbortSignal,
+): Promise<string[]> {
   const query = { 'svm.uuid': svmUuid, services: 'data_nfs', fields: 'ip.address,enabled,location.home_node.name' };
   const interfaces = await filer.list('/api/network/ip/interfaces', query, signal);
   const nodes = pool.members.flatMap(({ node }) => node ?? []);

@@ -17,7 +17,9 @@ export const commentOf = (mark: Mark): string => JSON.stringify({ berth: mark })
 export function markIn(comment: string | undefined): Mark | undefined {
   if (!comment?.startsWith('{')) return undefined;
   const parsed = parseJson(comment);
-  const [cloud, backend, pool, share] = ['cloud', 'backend', 'pool', 'share'].map((key) => optionalText(parsed, `berth.${key}`));
+  const [cloud, backend, pool, share] = ['cloud', 'backend', 'pool', 'share'].map((key) =>
+    optionalText(parsed, `berth.${key}`),
+  );
   const fence = optionalCount(parsed, 'berth.fence');
   return cloud && backend && pool && share && fence !== undefined ? { cloud, backend, pool, share, fence } : undefined;
 }

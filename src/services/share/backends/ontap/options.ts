@@ -86,7 +86,11 @@ const flexGroupPools: Option<readonly FlexGroupPool[]> = {
 export const ontapOptions = {
   DEFAULT: {
     enabled_share_backends: {
-      ...option.list([], 'The sections that describe ONTAP backends. [NAME] is read as [share_backend:NAME].', namePart),
+      ...option.list(
+        [],
+        'The sections that describe ONTAP backends. [NAME] is read as [share_backend:NAME].',
+        namePart,
+      ),
       namesSectionsOf: BACKEND_SECTION,
     },
   },
@@ -100,7 +104,9 @@ export const ontapOptions = {
       ...option.boolean(false, 'Only false: shares are made in an SVM that exists.'),
       parse: (text) => (parseBoolean(text) === false ? false : reject('expected false, as Berth makes no SVMs')),
     },
-    share_backend_name: option.optionalText("What a share type's share_backend_name must be. Unset, the section's name."),
+    share_backend_name: option.optionalText(
+      "What a share type's share_backend_name must be. Unset, the section's name.",
+    ),
     backend_host: {
       ...option.text('ontap', 'The host in the names of its pools, HOST@SECTION#POOL. Shares remember it.'),
       parse: namePart,
@@ -121,14 +127,18 @@ export const ontapOptions = {
     netapp_server_port: optional(option.integer(0, 'Unset, 443, or 80 for http.', { min: 1, max: 65535 })),
     netapp_transport_type: option.choice(['https', 'http'], 'https', 'With http, the password travels in the clear.'),
     netapp_ssl_cert_verify: option.boolean(true, "Whether to check the filer's certificate."),
-    netapp_ssl_cert_path: option.path("The authorities to trust for the filer's certificate, in PEM, in place of Node's own."),
+    netapp_ssl_cert_path: option.path(
+      "The authorities to trust for the filer's certificate, in PEM, in place of Node's own.",
+    ),
     netapp_login: optional({
       ...option.text('', 'Required. An account of the cluster or of the SVM that may use the REST API.'),
       parse: (text) => (text.includes(':') ? reject('a login cannot have a colon') : text),
     }),
     netapp_password: { ...option.optionalText("Required. The account's password."), secret: true },
     netapp_vserver: option.optionalText('Required. The SVM that serves the shares.'),
-    netapp_cluster_name: option.optionalText("The cluster's name for Active IQ, where an SVM's account cannot read it."),
+    netapp_cluster_name: option.optionalText(
+      "The cluster's name for Active IQ, where an SVM's account cannot read it.",
+    ),
     netapp_aggregate_name_search_pattern: aggregatePattern,
     netapp_volume_snapshot_reserve_percent: option.integer(5, 'The part of a new volume that is kept for snapshots.', {
       min: 0,
@@ -150,7 +160,13 @@ export const ontapOptions = {
 
 type Section = Values<(typeof ontapOptions)[typeof BACKEND_SECTION]>;
 
-const REQUIRED = ['share_driver', 'netapp_server_hostname', 'netapp_login', 'netapp_password', 'netapp_vserver'] as const;
+const REQUIRED = [
+  'share_driver',
+  'netapp_server_hostname',
+  'netapp_login',
+  'netapp_password',
+  'netapp_vserver',
+] as const;
 
 export type BackendSettings = Section & Readonly<Record<(typeof REQUIRED)[number], string>>;
 

@@ -94,7 +94,9 @@ function capabilitiesOf({ section, options }: Reporter, layout: Layout, pool: Po
     netapp_disk_type: ofMembers('diskType'),
     netapp_hybrid_aggregate: ofMembers('isHybrid'),
   };
-  return Object.fromEntries(Object.entries(all).flatMap(([key, value]) => (value === undefined ? [] : [[key, value] as const])));
+  return Object.fromEntries(
+    Object.entries(all).flatMap(([key, value]) => (value === undefined ? [] : [[key, value] as const])),
+  );
 }
 
 export async function reportPools(reporter: Reporter, layout: Layout, signal: AbortSignal): Promise<PoolReport[]> {
@@ -103,7 +105,10 @@ export async function reportPools(reporter: Reporter, layout: Layout, signal: Ab
   return layout.pools.map((pool) => {
     // A FlexGroup grows on all its members alike, so the smallest sets the limit.
     const usable = (bytesOf: (member: Space) => number) =>
-      inGb(Math.min(...pool.members.map(({ uuid }) => bytesOf(space.get(uuid) ?? { total: 0, free: 0 }))) * pool.members.length);
+      inGb(
+        Math.min(...pool.members.map(({ uuid }) => bytesOf(space.get(uuid) ?? { total: 0, free: 0 }))) *
+          pool.members.length,
+      );
     return {
       name: pool.name,
       totalGb: layout.seesCluster ? usable(({ total = 0 }) => total) : null,

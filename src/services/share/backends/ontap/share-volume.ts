@@ -46,7 +46,11 @@ export class ShareVolume {
     this.#mark = { ...owner, fence };
     this.#name = volumeNameOf(owner.share);
     this.#signal = signal;
-    this.#policies = exportPolicies(home.filer, { svmUuid: home.svmUuid, cloudId: owner.cloud, shareId: owner.share }, signal);
+    this.#policies = exportPolicies(
+      home.filer,
+      { svmUuid: home.svmUuid, cloudId: owner.cloud, shareId: owner.share },
+      signal,
+    );
   }
 
   /** Gives the path at which it is mounted. */
@@ -64,7 +68,10 @@ export class ShareVolume {
     const size = sizeGb * GIB;
     this.#requireRoom(volume, size);
     try {
-      await this.#patch(volume, { ...(size !== count(volume.record, 'size') && { size }), comment: commentOf(this.#mark) });
+      await this.#patch(volume, {
+        ...(size !== count(volume.record, 'size') && { size }),
+        comment: commentOf(this.#mark),
+      });
     } catch (error) {
       // Clients may have written more since the check, in which case ONTAP has refused.
       const now = await this.#settled().catch(() => undefined);
@@ -160,9 +167,12 @@ export class ShareVolume {
   #checked(volume: Found | undefined): Found {
     if (!volume) throw new Error(`ONTAP has no volume ${this.#name}.`);
     if (!this.#isOurs(volume)) {
-      throw new Error(`The comment of the volume ${this.#name} does not say that this cloud made it in ${this.#mark.pool}.`);
+      throw new Error(
+        `The comment of the volume ${this.#name} does not say that this cloud made it in ${this.#mark.pool}.`,
+      );
     }
-    if ((volume.mark?.fence ?? 0) > this.#mark.fence) throw new Error(`A later operation has changed the volume ${this.#name}.`);
+    if ((volume.mark?.fence ?? 0) > this.#mark.fence)
+      throw new Error(`A later operation has changed the volume ${this.#name}.`);
     return volume;
   }
 
