@@ -16,6 +16,8 @@ import { auditShares } from './audit.ts';
 import { agentBackends } from './backends/agent.ts';
 import type { BackendSource } from './backends/backend.ts';
 import { BackendMonitor } from './backends/monitor.ts';
+import { ontapBackends } from './backends/ontap/index.ts';
+import { cloudIdIn } from './db/cloud-id.ts';
 import { shareSchema } from './db/tables.ts';
 import type { ShareSettings } from './options.ts';
 import { registerShareSagas } from './sagas/index.ts';
@@ -63,7 +65,8 @@ export async function startShares(deps: ShareDeps): Promise<Shares> {
   const intervalMs = periodic_interval * 1000;
   await migrate(db, shareSchema);
   const adviser = usesActiveIq(settings) ? startActiveIq(deps) : undefined;
-  const sources: BackendSource[] = [agentBackends(deps)];
+  const cloudId = await db.write(cloudIdIn);
+  const sources: BackendSource[] = [agentBackends(deps), ontapBackends({ ...deps, cloudId })];
   const backends = new BackendMonitor({ ...deps, sources, defaultZone, intervalMs });
   const pools = new PoolDirectory(db);
   const scheduling = {

@@ -1,6 +1,7 @@
 import { option, type OptionTable, type Settings } from '../../base/options.ts';
 import { activeIqOptions } from './active-iq/index.ts';
 import { shareApiOptions } from './api/options.ts';
+import { ontapOptions } from './backends/ontap/index.ts';
 import { shareSchedulerOptions } from './scheduler/options.ts';
 
 const serviceOptions = {
@@ -11,9 +12,16 @@ const serviceOptions = {
   },
 } satisfies OptionTable;
 
-export const shareOptions = [serviceOptions, shareApiOptions, shareSchedulerOptions, activeIqOptions] as const;
+export const shareOptions = [
+  serviceOptions,
+  shareApiOptions,
+  shareSchedulerOptions,
+  activeIqOptions,
+  ontapOptions,
+] as const;
 
 export type ShareSettings = Settings<typeof serviceOptions> &
   Settings<typeof shareApiOptions> &
   Settings<typeof shareSchedulerOptions> &
-  Settings<typeof activeIqOptions>;
+  Settings<typeof activeIqOptions> &
+  Settings<typeof ontapOptions>;
