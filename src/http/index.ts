@@ -6,6 +6,7 @@ export { MAX_INTEGER, booleanOrWord, toBoolean, wholeNumber } from './loose-fiel
 export { Microversion, defineMicroversions, negotiate, type Microversions, type VersionRow } from './microversion.ts';
 export { baseRules } from './policy/base-rules.ts';
 export { Policy, RuleError, type RuleTable, type Target } from './policy/policy.ts';
+export { compilePattern } from './patterns.ts';
 export { Pieces } from './pieces.ts';
 export { Query, invalidParameter } from './query.ts';
 export { Reply, openRoute, route, type CallerRequest, type OpenRequest, type Route, type RouteSpec } from './route.ts';

@@ -1,7 +1,7 @@
 import { own } from '../../../base/collections.ts';
 import { badRequest } from '../../../base/errors.ts';
 import { isUuid } from '../../../base/ids.ts';
-import { clip, parseBoolean, parseNumber } from '../../../base/text.ts';
+import { clip, parseBoolean } from '../../../base/text.ts';
 import type { Pairs } from './share.ts';
 
 export const REQUIRED_SPEC = 'driver_handles_share_servers';
@@ -52,25 +52,16 @@ const READERS: Readonly<Record<string, Reader>> = {
       : refuse("expected the UUID of a service level. A level's name goes in netapp:performance_service_level_name"),
 };
 
-const NUMERIC_OPERATORS = ['=', '==', '!=', '>=', '<='];
-const OPERATORS = [...NUMERIC_OPERATORS, 's==', 's!=', 's<', 's<=', 's>', 's>=', '<in>', '<is>', '<or>'];
-
-/** Manila stores a malformed condition, which then matches no pool or is read in part. */
+/** The scheduler reads one word after an operator. Manila drops the others in silence. */
 const condition: Reader = (value, refuse) => {
-  if (!/^s?([<>=]|!=)/i.test(value)) return value;
   const words = value.toLowerCase().split(/\s+/);
-  const [operator = '', operand = ''] = words;
-  if (!OPERATORS.includes(operator)) refuse(`expected one of ${OPERATORS.join(' ')}, then a space and a value`);
+  const [operator = ''] = words;
   if (operator === '<or>') {
     const alternates = words.length % 2 === 0 && words.every((word, at) => (word === '<or>') === (at % 2 === 0));
     return alternates ? value : refuse('expected one word after each <or>, as in "<or> ssd <or> nvme"');
   }
-  if (words.length !== 2) refuse(`expected one word after ${operator}`);
-  if (NUMERIC_OPERATORS.includes(operator) && parseNumber(operand) === undefined) {
-    refuse(`${operator} compares numbers. To compare text, use s== or s!=`);
-  }
-  if (operator === '<is>' && parseBoolean(operand) === undefined) refuse('expected True or False after <is>');
-  return value;
+  const takesOne = /^(s?[<>=!]=|s[<>]|=|<in>|<is>)$/.test(operator);
+  return takesOne && words.length > 2 ? refuse(`expected only one word after ${operator}`) : value;
 };
 
 export type SpecValue = string | boolean | number;

@@ -1,9 +1,9 @@
-import { RE2JS } from 're2js';
 import { own } from '../../../../base/collections.ts';
 import { badRequest } from '../../../../base/errors.ts';
 import { clip } from '../../../../base/text.ts';
 import {
   TAG_PARAMETERS,
+  compilePattern,
   invalidParameter,
   matchesTags,
   tagFiltersOf,
@@ -17,7 +17,6 @@ import { knownQuery } from '../known-query.ts';
 import { features } from '../versions.ts';
 import { canonicalIpv6 } from './fields.ts';
 
-const MAX_PATTERN = 255;
 const ALL_FILTERS_RULE = 'os_compute_api:servers:allow_all_filters';
 
 /** Nova's names for the columns, which serve both as sort keys and as filters. */
@@ -84,19 +83,10 @@ const PARAMETERS = [
 
 export const listParameters = knownQuery(...PARAMETERS);
 
-/** RE2 matches in linear time, so no pattern can stall the process. As in Nova, one that does not parse is plain text. */
+/** As in Nova, a pattern that does not parse is plain text. */
 export function matcher(parameter: string, pattern: string): (text: string) => boolean {
-  if (pattern.length > MAX_PATTERN)
-    throw invalidParameter(parameter, pattern, `a pattern of at most ${MAX_PATTERN} characters`);
-  let compiled: RE2JS;
-  try {
-    compiled = RE2JS.compile(pattern);
-  } catch {
-    return (text) => text.includes(pattern);
-  }
-  if (compiled.programSize() > 4 * MAX_PATTERN)
-    throw invalidParameter(parameter, pattern, 'a pattern with so few repeats that it is quick to match');
-  return (text) => compiled.test(text);
+  const compiled = compilePattern(parameter, pattern);
+  return (text) => compiled?.test(text) ?? text.includes(pattern);
 }
 
 function orderOf({ query, caller }: CallerRequest): SortKey<PlainColumn>[] {

@@ -3,10 +3,10 @@ import { badRequest, forbidden, notFound } from '../../../../base/errors.ts';
 import { clip } from '../../../../base/text.ts';
 import { closed, route, type CallerRequest, type Route } from '../../../../http/index.ts';
 import { specsOf, updateType } from '../../db/types.ts';
-import { REQUIRED_SPEC, checkSpecs, readSpecs } from '../../model/extra-specs.ts';
+import { REQUIRED_SPEC, checkSpecs } from '../../model/extra-specs.ts';
 import type { Pairs } from '../../model/share.ts';
 import type { ShareApiDeps } from '../dependencies.ts';
-import { extraSpecs, typeInPath } from './type-fields.ts';
+import { extraSpecs, specsIn, typeInPath } from './type-fields.ts';
 
 function valueOf(specs: Pairs, { params: { id, key } }: CallerRequest<':id/:key'>): string {
   const value = own(specs, key);
@@ -43,7 +43,7 @@ export function extraSpecRoutes({ db }: ShareApiDeps): Route[] {
       path: '/v2/types/:id/extra_specs',
       policy: 'share_types_extra_spec:create',
       body: closed({ extra_specs: extraSpecs }),
-      handle: async (request) => ({ extra_specs: await set(request, readSpecs(request.body.extra_specs)) }),
+      handle: async (request) => ({ extra_specs: await set(request, specsIn(request.body.extra_specs)) }),
     }),
     route({
       method: 'GET',
@@ -61,7 +61,7 @@ export function extraSpecRoutes({ db }: ShareApiDeps): Route[] {
         if (key !== request.params.key || others.length > 0) {
           throw badRequest('Request body and URI mismatch: the body holds the one key that the path names.');
         }
-        return set(request, readSpecs(request.body));
+        return set(request, specsIn(request.body));
       },
     }),
     route({

@@ -20,14 +20,13 @@ import {
   TENANT_VISIBLE,
   checkSpecs,
   hasSpec,
-  readSpecs,
 } from '../../model/extra-specs.ts';
 import type { Pairs } from '../../model/share.ts';
 import { features } from '../versions.ts';
 import type { ShareApiDeps } from '../dependencies.ts';
 import { pairsIn } from './dict-parameter.ts';
 import { booleanOrWord, toBoolean } from './fields.ts';
-import { extraSpecs, typeInPath } from './type-fields.ts';
+import { extraSpecs, specsIn, typeInPath } from './type-fields.ts';
 
 const IS_PUBLIC = 'share_type_access:is_public';
 const OLD_IS_PUBLIC = 'os-share-type-access:is_public';
@@ -127,7 +126,7 @@ export function typeRoutes({ db, clock, settings }: ShareApiDeps): Route[] {
       }),
       async handle(request) {
         const given = request.body.share_type;
-        const specs = readSpecs(given.extra_specs);
+        const specs = specsIn(given.extra_specs);
         checkSpecs(specs);
         const type: TypeRow = {
           id: newUuid(),
