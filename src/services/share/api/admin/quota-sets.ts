@@ -1,14 +1,13 @@
 import { Type } from 'typebox';
 import { badRequest, notFound } from '../../../../base/errors.ts';
 import { clip } from '../../../../base/text.ts';
-import { closed, nullable, route, type CallerRequest, type Microversion, type Route } from '../../../../http/index.ts';
+import { booleanOrWord, closed, nullable, route, toBoolean, type CallerRequest, type Microversion, type Route } from '../../../../http/index.ts';
 import type { ReadTx } from '../../../../store/index.ts';
 import { DEFAULT_CLASS, accountsIn, classLimits, clearLimits, setLimits } from '../../db/quotas.ts';
 import { QUOTA_RESOURCES, ceilingOf, wholeProject } from '../../model/quota.ts';
 import type { Account, Amounts, Holder } from '../../model/quota.ts';
 import type { ShareApiDeps } from '../dependencies.ts';
 import { features } from '../versions.ts';
-import { booleanOrWord, toBoolean } from './fields.ts';
 import { underBothNames } from './old-names.ts';
 import { limitSchemas, limitsIn, showLimits, showQuotas } from './quota-fields.ts';
 import { getType } from './type-fields.ts';

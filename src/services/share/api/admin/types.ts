@@ -1,7 +1,7 @@
 import { Type } from 'typebox';
 import { badRequest, conflict, notFound } from '../../../../base/errors.ts';
 import { newUuid } from '../../../../base/ids.ts';
-import { closed, nullable, route, since, type CallerRequest, type Route } from '../../../../http/index.ts';
+import { booleanOrWord, closed, nullable, route, since, toBoolean, type CallerRequest, type Route } from '../../../../http/index.ts';
 import { flag, type ReadTx } from '../../../../store/index.ts';
 import type { TypeRow } from '../../db/tables.ts';
 import {
@@ -25,7 +25,6 @@ import type { Pairs } from '../../model/share.ts';
 import { features } from '../versions.ts';
 import type { ShareApiDeps } from '../dependencies.ts';
 import { pairsIn } from './dict-parameter.ts';
-import { booleanOrWord, toBoolean } from './fields.ts';
 import { extraSpecs, specsIn, typeInPath } from './type-fields.ts';
 
 const IS_PUBLIC = 'share_type_access:is_public';
