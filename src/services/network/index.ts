@@ -24,6 +24,7 @@ import { startRouting, type RoutingDeps } from './routing/index.ts';
 
 export { MAX_GROUPS_PER_PORT } from './db/port-groups.ts';
 export type { NetworkFacts, Plug } from './machine-ports.ts';
+export { formatAddress, parseAddress, parseCidr } from './model/address.ts';
 export { BANDWIDTH_CLASSES, DIRECTIONS, carrierTraits } from './model/bandwidth.ts';
 export { canonicalMac } from './model/mac.ts';
 export type {
