@@ -7,8 +7,15 @@ import { testLog } from './log.ts';
 import { afterwards, scratchDirectory } from './scope.ts';
 import { startStandInOntap } from './stand-in-ontap.ts';
 
-/** Jobs are polled fifty times as often. Time-outs, which are of 100 ms or more in tests, keep their length. */
-const eagerClock = { ...systemClock, sleep: (ms, signal) => systemClock.sleep(ms < 100 ? ms / 50 : ms, signal) };
+/** Cuts short the first pauses between polls, though not a time-out, which is of 100 ms or more. `skip` moves the time on. */
+function eagerClock() {
+  let skipped = 0;
+  return {
+    now: () => Date.now() + skipped,
+    sleep: (ms, signal) => systemClock.sleep(ms < 100 ? 1 : ms, signal),
+    skip: (ms) => void (skipped += ms),
+  };
+}
 
 /** The backends of a configuration file's text. */
 export async function openOntap(text, { cloudId = 'cloud-1', env } = {}) {
@@ -16,10 +23,11 @@ export async function openOntap(text, { cloudId = 'cloud-1', env } = {}) {
   writeFileSync(file, text);
   const { settings, warnings } = loadConfiguration(ontapOptions, { files: [file], env });
   const log = testLog();
-  const source = ontapBackends({ settings, clock: eagerClock, log, cloudId });
+  const clock = eagerClock();
+  const source = ontapBackends({ settings, clock, log, cloudId });
   afterwards(() => source.stop());
   const backends = await source.backends();
-  return { backends, backend: backends[0], settings, warnings, log };
+  return { backends, backend: backends[0], settings, warnings, log, clock };
 }
 
 export const enabling = (...names) => `[DEFAULT]\nenabled_share_backends = ${names.join(',')}\n`;

@@ -99,7 +99,7 @@ function collectionsOf(model, jobs, isClusterLogin) {
  * A stand-in for ONTAP's REST API on loopback, which refuses whatever it does not know. `admin` is the cluster's account
  * and `vsadmin` the SVM's. Faults are set on what it returns:
  *
- * - `fault(request)` may give `refuse` (a 500, and nothing done), `lose` (done, but the reply is lost) or `hang`.
+ * - `fault(request)` may give `refuse` (a 500), `busy` (a 400), `lose` (done, but the reply is lost) or `hang`.
  * - `jobFault(description)` may give the message with which a job fails.
  * - While `holdsJobs` is set, jobs run until `finishJobs()`.
  */
@@ -191,6 +191,7 @@ export async function startStandInOntap({ tls, pageSize = 2, ...contents } = {})
     let reply;
     try {
       if (fault === 'refuse') refuse('Internal error.', '9', 500);
+      if (fault === 'busy') refuse('The object is in use.');
       reply = answer(request, incoming.headers.authorization);
     } catch (error) {
       if (!(error instanceof OntapError)) throw error;

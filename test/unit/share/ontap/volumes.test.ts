@@ -144,6 +144,20 @@ describe('a volume on ONTAP', () => {
     expect(volume.size).toBe(2 * GIB);
   });
 
+  it('outwaits a policy that is still held, though only when it is removed, and not for ever', async () => {
+    const { backend, filer, share, clock, log } = await withShare();
+    const isDrop = ({ method, path }) => method === 'DELETE' && path.includes('export-policies');
+    filer.fault = (request) => (isDrop(request) ? 'busy' : clock.skip(25_000));
+    await backend.setClients({ ...share, clients: NEW }, order());
+    expect(filer.clientsOf(share.id)).toEqual(NEW);
+    expect(log.lines.at(-1).message).toContain('was left on ONTAP');
+    await expect(backend.remove(share, order())).rejects.toThrow('The object is in use.');
+    const faults = ['busy', 'busy'];
+    filer.fault = (request) => isDrop(request) && faults.pop();
+    await backend.remove(share, order());
+    expect(countsOf(filer)).toEqual(NOTHING);
+  });
+
   it('is never open to the default policy while it is mounted', async () => {
     const { backend, filer, share } = await withShare();
     const seen = new Set();
@@ -167,9 +181,10 @@ describe("ONTAP's jobs", () => {
   });
 
   it('are given up after the time-out', async () => {
-    const { backend, filer } = await backendOnStandIn(['netapp_rest_operation_timeout = 1']);
+    const { backend, filer, clock } = await backendOnStandIn();
+    filer.fault = () => clock.skip(25_000);
     filer.holdsJobs = true;
-    await expect(backend.create(aShare(), order(), {})).rejects.toThrow('is still running after 1 s');
+    await expect(backend.create(aShare(), order(), {})).rejects.toThrow('is still running after 60 s');
   });
 
   /** Gives a call up while its job runs. The job ends only once the next call is seen to wait for it. */

@@ -23,6 +23,8 @@ export interface Filer {
   change(call: RestCall, signal: AbortSignal, jobSeconds?: number): Promise<void>;
   /** Waits until the jobs that are under way now, and whose description matches, have ended either way. */
   outwait(description: RegExp, signal: AbortSignal, jobSeconds?: number): Promise<void>;
+  /** Tries `work` again while ONTAP refuses it as a bad request or a conflict, for as long as a job may take. */
+  insist(work: () => Promise<void>, signal: AbortSignal): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -60,16 +62,27 @@ export function connectFiler(section: string, options: BackendSettings, clock: C
   const list: Filer['list'] = (path, query, signal) =>
     inTime(rest.list.bind(rest), { path, query: { ...query, max_records: PAGE_RECORDS } }, signal);
 
+  /** Gives a function that waits a little longer at each call, or gives false once `limit` seconds have passed. */
+  function patience(limit: number, signal: AbortSignal): () => Promise<boolean> {
+    const deadline = clock.now() + limit * 1000;
+    let pause = FIRST_POLL_MS;
+    return async () => {
+      const left = deadline - clock.now();
+      if (left <= 0) return false;
+      await clock.sleep(Math.min(pause, left), signal).catch(() => signal.throwIfAborted());
+      pause = Math.min(pause * 2, SLOWEST_POLL_MS);
+      return true;
+    };
+  }
+
   /** Gives the job's last record. */
   async function endOf(uuid: string, signal: AbortSignal, limit = seconds): Promise<unknown> {
-    const deadline = clock.now() + limit * 1000;
-    for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 2, SLOWEST_POLL_MS)) {
+    const wait = patience(limit, signal);
+    for (;;) {
       const job = await get(`/api/cluster/jobs/${encodeURIComponent(uuid)}`, {}, signal);
       const state = text(job, 'state');
       if (state === 'success' || state === 'failure') return job;
-      const left = deadline - clock.now();
-      if (left <= 0) throw new Error(rest.quote(`ONTAP's job ${uuid} is still ${state} after ${limit} s.`));
-      await clock.sleep(Math.min(pause, left), signal).catch(() => signal.throwIfAborted());
+      if (!(await wait())) throw new Error(rest.quote(`ONTAP's job ${uuid} is still ${state} after ${limit} s.`));
     }
   }
 
@@ -93,6 +106,18 @@ export function connectFiler(section: string, options: BackendSettings, clock: C
         await endOf(text(job, 'uuid'), signal, jobSeconds).catch((error: unknown) => {
           if (!isNotFound(error)) throw error;
         });
+      }
+    },
+
+    async insist(work, signal) {
+      const wait = patience(seconds, signal);
+      for (;;) {
+        try {
+          return await work();
+        } catch (error) {
+          const isRefused = error instanceof RestError && (error.status === 400 || error.status === 409);
+          if (!isRefused || !(await wait())) throw error;
+        }
       }
     },
 

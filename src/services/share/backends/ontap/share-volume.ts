@@ -99,7 +99,8 @@ export class ShareVolume {
       }
       await this.#home.filer.change({ method: 'DELETE', path: volume.path }, this.#signal);
     }
-    await this.#policies.dropAllBut(undefined);
+    // ONTAP may take a while to see that a policy is out of use.
+    await this.#home.filer.insist(() => this.#policies.dropAllBut(undefined), this.#signal);
   }
 
   async #make(share: ShareSpec, pool: PoolLayout, { atCreation }: Tuning): Promise<void> {
