@@ -15,6 +15,7 @@ const LIST_PARAMETERS = 'limit marker sort_key sort_dir name id min_ram member_o
 );
 
 const plain = (body, status) => body.error.code === status && body.error.title && body.error.message;
+const fault = (body, status) => Object.values(body).find(({ code }) => code === status).message;
 /** Each gives the message of an error that has its service's shape. */
 const MESSAGE_IN = {
   '/identity': plain,
@@ -23,7 +24,8 @@ const MESSAGE_IN = {
   '/network': (body) => body.NeutronError.type && body.NeutronError.message,
   '/baremetal': (body) => JSON.parse(body.error_message).faultstring,
   '/placement': ({ errors: [error] }, status) => error.status === status && error.request_id && error.detail,
-  '/compute': (body, status) => Object.values(body).find(({ code }) => code === status).message,
+  '/compute': fault,
+  '/share': fault,
 };
 
 function isSound({ prefix, method }, { status, body }) {

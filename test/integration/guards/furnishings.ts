@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { CAPABILITIES } from '../../../src/protocol/device-models.ts';
 import { baremetalOf, enrol } from '../../support/baremetal.ts';
 import { ok } from '../../support/client.ts';
+import { furnishShareAdministration } from './share-administration.ts';
 
 export const HOST_CREDENTIAL = Buffer.alloc(32).toString('base64url');
 
@@ -67,6 +68,7 @@ export async function furnish(admin) {
 
   const first = async (client, path) => Object.values(await ok(client.get(path)))[0][0];
   return {
+    ...(await furnishShareAdministration(admin, user)),
     users: user.userId,
     projects: user.projectId,
     roles: await make(identity, '/roles', 'role', { name: 'custom' }),

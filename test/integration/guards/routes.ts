@@ -1,6 +1,7 @@
 import { httpClient } from '../../support/client.ts';
 import { hostGroup, startTestCloud } from '../../support/cloud.ts';
 import { HOST_CREDENTIAL, furnish } from './furnishings.ts';
+import { SPARE_POOL } from './share-administration.ts';
 import { QUERIES, validBodies } from './valid-requests.ts';
 
 /** A route at the newest microversion that has it. */
@@ -42,6 +43,7 @@ function describeRoute({ prefix, microversions }, route, ids, bodies) {
 export async function cloudWithRoutes(log) {
   const cloud = await startTestCloud({
     hosts: [hostGroup({ count: 2, vcpus: 4096, memory_mb: 2 ** 22, gateway: true })],
+    pools: [SPARE_POOL],
     log,
   });
   const ids = await furnish(cloud.admin);

@@ -5,6 +5,7 @@ import { eventually } from '../../support/cloud-user.ts';
 import { perform } from '../../support/moves.ts';
 import { addVif, nodeAs } from '../../support/provisioning.ts';
 import { hostReport, joinRequest } from './furnishings.ts';
+import { shareAdministrationBodies } from './share-administration.ts';
 
 let serial = 0;
 const name = () => `name-${++serial}`;
@@ -278,6 +279,7 @@ export function validBodies(admin, ids) {
       'POST /servers/:id/action unlock': () => ({ unlock: null }),
       'POST /servers/:id/action os-getConsoleOutput': atRest({ 'os-getConsoleOutput': { length: 1 } }),
     }),
+    ...below('/share/v2', shareAdministrationBodies(admin, ids)),
     ...below('/berth/v1', {
       'POST /cells': () => ({ cell: { name: `cell-${randomUUID()}` } }),
       'POST /join-tokens': () => ({ join_token: { cell: 'cell1', zone: 'a', expires_in: 60 } }),
