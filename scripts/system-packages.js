@@ -44,6 +44,10 @@ const PACKAGES = {
   'python3-oauthlib': hasModule('oauthlib'),
   'python3-serial': hasModule('serial'),
   'rabbitmq-server': onPath('rabbitmq-server'),
+  'nfs-ganesha': onPath('ganesha.nfsd'),
+  'nfs-ganesha-vfs': () => runs('sh', '-c', 'find /usr/lib* -maxdepth 3 -name libfsalvfs.so | grep .'),
+  'libnfs-utils': onPath('nfs-cp'),
+  e2fsprogs: onPath('resize2fs'),
 };
 
 const missing = Object.keys(PACKAGES).filter((name) => !PACKAGES[name]());

@@ -11,15 +11,30 @@ const DEBIAN_PACKAGES: Readonly<Record<string, string>> = {
   genisoimage: 'genisoimage',
   mkswap: 'util-linux',
   'mkfs.ext4': 'e2fsprogs',
+  e2fsck: 'e2fsprogs',
+  e2image: 'e2fsprogs',
+  resize2fs: 'e2fsprogs',
+  dumpe2fs: 'e2fsprogs',
+  mount: 'mount',
+  umount: 'mount',
+  losetup: 'mount',
+  fallocate: 'util-linux',
+  'ganesha.nfsd': 'nfs-ganesha nfs-ganesha-vfs',
 };
+
+/** Programs' output is parsed, so it must not be translated. */
+export const programEnvironment = (): NodeJS.ProcessEnv => ({
+  ...process.env,
+  LC_ALL: 'C',
+  PATH: `${process.env.PATH ?? '/usr/bin'}:/usr/sbin:/sbin`,
+});
 
 /**
  * Runs a program with no shell, and gives its output. A failure rejects with what the program said. Given `signal`,
  * it may run until that aborts, in place of the usual time limit.
  */
 export function runProgram(program: string, args: readonly string[], signal?: AbortSignal): Promise<string> {
-  // Its output is parsed, so it must not be translated.
-  const env = { ...process.env, LC_ALL: 'C', PATH: `${process.env.PATH ?? '/usr/bin'}:/usr/sbin:/sbin` };
+  const env = programEnvironment();
   const limit = signal ? { signal } : { timeout: TIMEOUT_MS };
   const options = { env, ...limit, killSignal: 'SIGKILL', maxBuffer: MAX_OUTPUT_BYTES } as const;
   return new Promise((resolve, reject) => {

@@ -1,6 +1,7 @@
 import { homedir, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { ImageAccess } from '../agent/driver.ts';
+import { GANESHA_BACKEND } from '../agent/drivers/ganesha/index.ts';
 import { makeReachableDirectory } from '../agent/drivers/libvirt/disks.ts';
 import type { Acceleration } from '../agent/drivers/libvirt/discovery.ts';
 import { LibvirtHypervisor } from '../agent/drivers/libvirt/index.ts';
@@ -9,20 +10,23 @@ import { readIdentity, type Identity } from '../agent/identity.ts';
 import { systemClock as clock } from '../base/clock.ts';
 import { OperatorError, messageOf } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
-import { periodically, type Periodic } from '../base/periodic.ts';
+import { periodically } from '../base/periodic.ts';
 import { readTextFile } from '../base/text-file.ts';
 import type { OvsdbAddress } from '../ovsdb/index.ts';
 import type { AgentReport, HostReport } from '../protocol/host-report.ts';
 import type { Membership } from '../protocol/wire.ts';
 import { lockDirectory } from '../store/directory-lock.ts';
 import { findChassis } from './host-chassis.ts';
+import { serveShares, type ShareOptions } from './host-shares.ts';
 
 const TIDY_MS = 10_000;
 const MAX_PEM_BYTES = 4 * 2 ** 20;
 /** Nova's. */
 const USUAL = { allocationRatio: { VCPU: 4 }, reserved: { MEMORY_MB: 512 } };
 
-export interface HostAgentOptions {
+export interface HostAgentOptions extends ShareOptions {
+  /** False for a host that only serves shares. */
+  readonly guests: boolean;
   readonly name?: string;
   readonly cell?: string;
   readonly zone?: string;
@@ -72,30 +76,45 @@ export async function runHostAgent(
   const { stateDir, libvirtUri: uri, virtType, imageCacheGb, cacert } = { ...defaults(), ...options };
   const directory = resolve(stateDir);
   const ca = cacert === undefined ? undefined : readTextFile(cacert, MAX_PEM_BYTES);
-  const release = claim(directory);
-  let tidying: Periodic | undefined;
+  const undos: (() => Promise<void> | void)[] = [claim(directory)];
 
-  async function openDrivers(name: string, images: ImageAccess): ReturnType<HostSettings['openDrivers']> {
+  async function openHypervisor(name: string, images: ImageAccess): Promise<[LibvirtHypervisor, HostReport]> {
     const canMakeTaps = !uri.includes(':///session');
     const chassis = await findChassis({ given: options.ovsdb, directory, name, canMakeTaps, log });
     const spareImageBytes = imageCacheGb * 2 ** 30;
     const machine = { uri, directory, virtType, spareImageBytes, chassis };
     const guest = await LibvirtHypervisor.open({ ...machine, ...images, clock, log });
-    tidying = periodically({ clock, log }, 'tidying the state directory', TIDY_MS, () =>
+    const tidying = periodically({ clock, log }, 'tidying the state directory', TIDY_MS, () =>
       Promise.resolve().then(() => guest.tidy()),
     );
+    undos.push(() => tidying.stop());
     const allocationRatio = { ...USUAL.allocationRatio, ...options.allocationRatio };
     const reserved = { ...USUAL.reserved, ...options.reserved };
-    return { drivers: { guest }, report: { ...guest.facts, allocationRatio, reserved, traits: [], gateway: false } };
+    return [guest, { ...guest.facts, allocationRatio, reserved, traits: [], gateway: false }];
+  }
+
+  async function openDrivers(name: string, images: ImageAccess): ReturnType<HostSettings['openDrivers']> {
+    // First, so that shares come back after a reboot even if libvirt does not.
+    const share = await serveShares(options, { directory, clock, log }, (undo) => undos.push(undo));
+    const storage = { shareBackends: [{ name: GANESHA_BACKEND }] };
+    if (!options.guests) return { drivers: { share }, report: storage };
+    const [guest, report] = await openHypervisor(name, images);
+    return { drivers: share ? { guest, share } : { guest }, report: { ...report, ...(share && storage) } };
   }
 
   function onMember(host: Membership, report: AgentReport): void {
     checkPlace(host, options);
-    if (!report.hypervisor) return;
-    const { vcpus, memoryMb, diskGb, capabilities, plugsGuests } = report;
-    const engine = capabilities.hypervisor_types.includes('kvm') ? 'KVM' : 'software emulation';
-    print(`Host ${host.name} is ready in cell ${host.cell}: ${vcpus} CPUs, ${memoryMb} MB, ${diskGb} GB, ${engine}.`);
-    if (plugsGuests) print('Its guests get their network from OVN.');
+    if (report.hypervisor) {
+      const { vcpus, memoryMb, diskGb, capabilities, plugsGuests } = report;
+      const engine = capabilities.hypervisor_types.includes('kvm') ? 'KVM' : 'software emulation';
+      print(`Host ${host.name} is ready in cell ${host.cell}: ${vcpus} CPUs, ${memoryMb} MB, ${diskGb} GB, ${engine}.`);
+      if (plugsGuests) print('Its guests get their network from OVN.');
+    } else {
+      print(`Host ${host.name} is ready, and runs no guests.`);
+    }
+    for (const [pool, parent] of options.sharePool ?? []) {
+      print(`It serves pool ${host.name}@${GANESHA_BACKEND}#${pool} from ${parent}.`);
+    }
   }
 
   try {
@@ -104,7 +123,6 @@ export async function runHostAgent(
     const host = { ...(await findCloud(stored)), directory, name, ca, onMember, clock, log };
     await runHost({ ...host, openDrivers: (images) => openDrivers(name, images) }, stop);
   } finally {
-    await tidying?.stop();
-    release();
+    for (const undo of undos.reverse()) await undo();
   }
 }

@@ -1,3 +1,4 @@
+import { SocketAddress, isIP } from 'node:net';
 import { Option, type Command } from 'commander';
 import type { FindCloud, HostAgentOptions } from '../app/host-agent.ts';
 import { OperatorError, messageOf } from '../base/errors.ts';
@@ -5,10 +6,12 @@ import type { Log } from '../base/log.ts';
 import { readTextFile } from '../base/text-file.ts';
 import { parseNumber } from '../base/text.ts';
 import { parseAddress, type OvsdbAddress } from '../ovsdb/address.ts';
+import { BACKEND_NAME, BACKEND_NAME_RULE } from '../protocol/names.ts';
 import { addCloudOptions, connectToCloud } from './cloud-client/index.ts';
 import { cellOption, createJoinToken, expected, hostName, wholeNumber, zoneOption } from './host-arguments.ts';
 
 const MAX_TOKEN_FILE_BYTES = 1_024;
+const GUEST_OPTIONS = ['libvirtUri', 'virtType', 'ovsdb', 'imageCacheGb', 'allocationRatio', 'reserved'];
 
 interface AgentOptions extends HostAgentOptions {
   readonly osCloud?: string;
@@ -47,6 +50,32 @@ function switchAddress(text: string): OvsdbAddress | 'none' {
   return expected('unix:PATH, tcp:HOST:PORT or none');
 }
 
+function sharePool(text: string, earlier: ReadonlyMap<string, string> = new Map()): ReadonlyMap<string, string> {
+  const [, name = '', directory] = /^(.*?)=(.+)$/s.exec(text) ?? [];
+  if (directory === undefined) return expected('NAME=DIRECTORY, such as fast=/srv/shares');
+  if (!BACKEND_NAME.test(name)) return expected(`a name of ${BACKEND_NAME_RULE}`);
+  return earlier.has(name) ? expected('another name for each pool') : new Map([...earlier, [name, directory]]);
+}
+
+function shareAddress(text: string): string {
+  const version = text.includes('%') ? 0 : isIP(text);
+  const address = version && new SocketAddress({ address: text, family: version === 4 ? 'ipv4' : 'ipv6' }).address;
+  return address && !['0.0.0.0', '::'].includes(address) ? address : expected('the IP address that clients will mount');
+}
+
+function overSubscription(text: string): number {
+  const value = parseNumber(text) ?? 0;
+  return value >= 1 ? value : expected('a number of at least 1');
+}
+
+function checkShareOptions(options: AgentOptions, command: Command): void {
+  if (options.sharePool !== undefined) {
+    if (options.shareAddress === undefined) command.error('error: --share-pool needs --share-address');
+  } else if (!options.guests || (options.shareAddress ?? options.shareOverSubscription) !== undefined) {
+    command.error('error: --no-guests, --share-address and --share-over-subscription need a --share-pool');
+  }
+}
+
 /** With a token or a URL the agent needs no admin, and with neither it mints a token of its own. */
 function cloudFinder(options: AgentOptions, command: Command, log: Log): FindCloud {
   const { osCloud, url, token, tokenFile, cell, zone } = options;
@@ -82,7 +111,7 @@ function cloudFinder(options: AgentOptions, command: Command, log: Log): FindClo
 
 export function addAgentCommand(program: Command): void {
   addCloudOptions(program.command('agent'))
-    .description('make this machine a host of the cloud, and run its guests with libvirt')
+    .description('make this machine a host of the cloud: run its guests with libvirt, and serve its shares')
     .option('--url <url>', 'the address of the cloud, when joining with a token', berthUrl)
     .addOption(
       new Option('--token <token>', 'a join token from `berth host token`')
@@ -110,7 +139,12 @@ export function addAgentCommand(program: Command): void {
     .option('--image-cache-gb <size>', 'room for images that no guest uses', wholeNumber, 20)
     .option('--allocation-ratio <class=n>', 'may be repeated (default: VCPU=4, others 1)', perClass(ratio))
     .option('--reserved <class=n>', 'may be repeated (default: MEMORY_MB=512, others 0)', perClass(wholeNumber))
+    .option('--share-pool <name=dir>', 'keep shares in this directory, and serve them; may be repeated', sharePool)
+    .option('--share-address <ip>', 'the address of this machine that NFS clients mount', shareAddress)
+    .option('--share-over-subscription <ratio>', 'how far thin shares may exceed a pool (default: 1)', overSubscription)
+    .addOption(new Option('--no-guests', 'only serve shares, without libvirt').conflicts(GUEST_OPTIONS))
     .action(async (options: AgentOptions, command: Command) => {
+      checkShareOptions(options, command);
       const [{ runHostAgent }, { destination, pino }] = await Promise.all([
         import('../app/host-agent.ts'),
         import('pino'),
