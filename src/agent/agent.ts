@@ -21,6 +21,7 @@ import type { Records } from './journal.ts';
 
 /** Far longer than any message can be on its way. */
 const TOMBSTONE_MS = 7 * 24 * 3_600_000;
+const RESTORE_AGAIN_MS = 30_000;
 
 /** The latest order that a host has taken for an object. */
 export interface LedgerEntry {
@@ -29,6 +30,8 @@ export interface LedgerEntry {
   /** As last reported. Absent until the order succeeds, and for an object that is gone. */
   readonly state?: ObjectState;
   readonly goneAt?: number;
+  /** For a share that should be back in service and is not yet, as when its disk is mounted late. */
+  readonly retryAt?: number;
 }
 
 interface Work {
@@ -101,6 +104,9 @@ export class Agent {
 
   /** Whether any object differs from what was last reported. Applying its order again reports or mends that. */
   async hasDrifted(): Promise<boolean> {
+    const isDue = ([key, { retryAt = Infinity }]: [string, LedgerEntry]): boolean =>
+      retryAt <= this.#clock.now() && !this.#work.has(key);
+    if (this.#ledger.entries().some(isDue)) return true;
     for (const kind of Object.keys(this.#drivers) as ObjectKind[]) {
       const prefix = keyOf({ kind, id: '' });
       const settled = this.#ledger.entries().filter(([key, { state }]) => state && key.startsWith(prefix));
@@ -173,7 +179,9 @@ export class Agent {
     }
 
     // The fence is stored before any effect, so that no crash lets an earlier order in afterwards.
-    this.#ledger.set(key, spec ? { fence, revision } : { fence, revision, goneAt: this.#clock.now() });
+    const now = this.#clock.now();
+    const retry = spec && 'mustExist' in spec && { retryAt: now + RESTORE_AGAIN_MS };
+    this.#ledger.set(key, spec ? { fence, revision, ...retry } : { fence, revision, goneAt: now });
     await this.#ledger.flush();
     if (!spec) {
       await driver.ensureGone(id, signal);

@@ -105,6 +105,8 @@ export interface Simulation {
 /** The shares that agents serve. Whatever asks something of a host rejects with a `HostFailure`. */
 export interface FleetShares {
   backends(tx: ReadTx): Promise<FleetShareBackend[]>;
+  /** Nothing if the share should not exist on this host. */
+  desired(host: string, shareId: string): Promise<ShareSpec | undefined>;
   /** As `ensureGuest`. Once the host has the share, its desired state says that it must exist. */
   ensure(host: string, share: ShareSpec, order: Fenced): Promise<ShareState>;
   /** As `ensureGuestGone`. */

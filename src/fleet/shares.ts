@@ -6,7 +6,7 @@ import type { ShareState } from '../protocol/share.ts';
 import type { ReadTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import type { FleetShareBackend, FleetShares } from './fleet.ts';
-import { desiredSpecs, findObject, specOf } from './objects.ts';
+import { desiredSpecs } from './objects.ts';
 import { ensure } from './orders.ts';
 import { ask } from './questions.ts';
 import { tables } from './tables.ts';
@@ -43,20 +43,21 @@ export async function refuseStrandedShares(tx: ReadTx, offers: ReadonlyMap<strin
 }
 
 export function fleetShares(context: FleetContext): FleetShares {
+  const desired: FleetShares['desired'] = async (host, id) =>
+    (await context.db.read((tx) => desiredSpecs(tx, 'share', { hosts: [host], id })))[0]?.spec;
+
   return {
     backends,
+    desired,
     async ensure(host, share, order) {
       const reached = await ensure(context, { host, kind: 'share', id: share.id }, share, order);
       return JSON.parse(reached?.state ?? '{"exportLocations":[]}') as ShareState;
     },
     async ensureGone(host, { id, backend, pool }, order) {
-      const address = { host, kind: 'share', id } as const;
-      const wanted = specOf<'share'>(
-        (await context.db.read((tx) => findObject(tx, address)))?.spec ?? null,
-      );
+      const wanted = await desired(host, id);
       // A host knows a share by its id alone, so this order would take it from the pool that it has since gone to.
       if (wanted && (wanted.backend !== backend || wanted.pool !== pool)) return;
-      await ensure(context, address, null, order);
+      await ensure(context, { host, kind: 'share', id }, null, order);
     },
     pools: async (host, backend, signal) => [
       ...((await ask(context, host, { type: 'pools', backend }, signal)).pools ?? []),

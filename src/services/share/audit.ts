@@ -9,8 +9,10 @@ import type { Database, ReadTx } from '../../store/index.ts';
 import type { ShareBackend } from './backends/backend.ts';
 import type { BackendMonitor } from './backends/monitor.ts';
 import { allClaims } from './db/claims.ts';
-import type { ClaimRow } from './db/tables.ts';
+import { findShare, setShare } from './db/shares.ts';
+import { tables, type ClaimRow } from './db/tables.ts';
 import { partsOfPool } from './model/pool.ts';
+import type { ShareStatus } from './model/share.ts';
 
 const BACKENDS_AT_ONCE = 16;
 const LISTING_DEADLINE_MS = 10_000;
@@ -48,12 +50,6 @@ const CHECKS = [
         or p.grown_gb - p.shed_gb <> coalesce(sum(c.settled_gb * (1 - c.thin)), 0)`,
   },
   {
-    kind: 'stalled-share',
-    message: 'The share is in the midst of a change, and no operation is making it.',
-    advice: 'Reset its status.',
-    ids: sql`select id from shares where status in ('creating', 'deleting', 'extending', 'shrinking')`,
-  },
-  {
     kind: 'stale-share-access',
     message: 'Its backend may not have the access rules that the share should.',
     advice: "Mend the backend; the share's backend_fault has the cause. Berth keeps trying.",
@@ -61,8 +57,33 @@ const CHECKS = [
   },
 ];
 
+/** What a share becomes when a change of it fails. Its owner can go on from each of these. */
+const ON_FAILURE: Partial<Record<ShareStatus, ShareStatus>> = {
+  creating: 'error',
+  deleting: 'error_deleting',
+  extending: 'extending_error',
+  shrinking: 'shrinking_error',
+};
+
+async function stalledShares(tx: ReadTx): Promise<Finding[]> {
+  const changing = Object.keys(ON_FAILURE) as ShareStatus[];
+  const rows = await tables(tx).selectFrom('shares').select(['id', 'status']).where('status', 'in', changing).execute();
+  return rows.map(({ id, status }) => ({
+    kind: 'stalled-share',
+    resource: id,
+    message: `The share is ${status}, and no operation is at work on it.`,
+    repair: {
+      does: 'Mark the change as failed, so that it can be asked for again.',
+      run: (hold) =>
+        hold.write(async (held) => {
+          if ((await findShare(held, id))?.status === status) await setShare(held, id, { status: ON_FAILURE[status] });
+        }),
+    },
+  }));
+}
+
 async function auditRecords(tx: ReadTx): Promise<Finding[]> {
-  const findings: Finding[] = [];
+  const findings = await stalledShares(tx);
   for (const { ids, ...finding } of CHECKS) {
     const { rows } = await ids.$castTo<{ id: string }>().execute(tx.kysely);
     for (const { id } of rows) findings.push({ ...finding, resource: id });

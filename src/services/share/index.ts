@@ -66,7 +66,8 @@ export async function startShares(deps: ShareDeps): Promise<Shares> {
   await migrate(db, shareSchema);
   const adviser = usesActiveIq(settings) ? startActiveIq(deps) : undefined;
   const cloudId = await db.write(cloudIdIn);
-  const sources: BackendSource[] = [agentBackends(deps), ontapBackends({ ...deps, cloudId })];
+  const agents = agentBackends(deps);
+  const sources: BackendSource[] = [agents, ontapBackends({ ...deps, cloudId })];
   const backends = new BackendMonitor({ ...deps, sources, defaultZone, intervalMs });
   const pools = new PoolDirectory(db);
   const scheduling = {
@@ -77,6 +78,8 @@ export async function startShares(deps: ShareDeps): Promise<Shares> {
   const placer = new Placer({ ...deps, ...scheduling, pools, maxAttempts: scheduler_max_attempts });
   const { operations, keepUp } = registerShareSagas({ ...deps, placer, backends, messagesKeptMs: message_ttl * 1000 });
   let upkeep: Periodic | undefined;
+  // A denial that waits for a host takes effect as soon as the host is back.
+  agents.onChange?.(() => upkeep?.wake());
   return {
     api: shareApi({ ...deps, operations, pools }),
     berthRoutes: activeIqRoutes(adviser),

@@ -7,11 +7,15 @@ import { PassThrough, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { expect, it, vi } from 'vitest';
 import { ControlPlane } from '../../../src/agent/control-plane.ts';
+import { SimulatedShares } from '../../../src/agent/drivers/simulated-shares.ts';
 import { SimulatedHypervisor } from '../../../src/agent/drivers/simulated.ts';
 import { runHost } from '../../../src/agent/host.ts';
 import { Journal } from '../../../src/agent/journal.ts';
 import { simulatedHosts } from '../../../src/app/simulated-hosts.ts';
+import { simulatedPools } from '../../../src/app/simulated-pools.ts';
 import { systemClock as clock } from '../../../src/base/clock.ts';
+import { agentBackends } from '../../../src/services/share/backends/agent.ts';
+import { WouldLoseData } from '../../../src/services/share/backends/backend.ts';
 import { ok } from '../../support/client.ts';
 import { aGuest, aHostGroup, fenced, testFleet } from '../../support/fleet.ts';
 import { testLog } from '../../support/log.ts';
@@ -92,6 +96,51 @@ it('joins, carries out orders and answers questions', async () => {
   await fleet.ensureGuestGone('h', guest.id, fenced(2));
   expect(await fleet.audit()).toEqual([]);
   expect(statSync(join(directory, 'identity.json')).mode & 0o777).toBe(0o600);
+});
+
+it('serves shares from a host with no hypervisor, and brings them back after a reboot', async () => {
+  const { cloud, admin, machine, startAgent } = await rig();
+  const source = agentBackends({ db: cloud.store.api, fleet: cloud.fleet });
+  const changed = vi.fn();
+  source.onChange(changed);
+  const pools = simulatedPools([{ name: 'filer@nfs#one', total_gb: 10 }]);
+  const driver = new SimulatedShares({ host: 'filer', pools, volumes: machine.section('volumes'), clock });
+  let skippedMs = 0;
+  const filer = {
+    name: 'filer',
+    directory: scratchDirectory(),
+    clock: { sleep: clock.sleep, now: () => clock.now() + skippedMs },
+    openDrivers: async () => ({ drivers: { share: driver }, report: { shareBackends: [{ name: 'nfs' }] } }),
+  };
+  const agent = await startAgent(filer);
+  await eventually(() => expect(changed).toHaveBeenCalled());
+  expect(cloud.heard.reported).toEqual(['h']);
+  expect((await ok(admin.get('/hosts/filer'))).host).toMatchObject({ vcpus: null, share_backends: ['nfs'] });
+
+  const [backend] = await source.backends();
+  const share = { id: 's', backend: 'nfs', pool: 'one', sizeGb: 3, thin: false, clients: [] };
+  expect(await backend.create(share, fenced(1))).toEqual({ exportLocations: ['filer.simulated.invalid:/nfs/one/s'] });
+  driver.fill('s', 2);
+  await expect(backend.resize({ ...share, sizeGb: 1 }, fenced(2))).rejects.toBeInstanceOf(WouldLoseData);
+  const clients = [{ address: '2001:db8::/32', level: 'ro' }];
+  await backend.setClients({ ...share, sizeGb: 1, clients }, fenced(3));
+  expect(driver.volume('s')).toMatchObject({ sizeGb: 3, clients });
+  expect(await backend.pools(fenced(0).signal)).toMatchObject([{ name: 'one', totalGb: 10, freeGb: 7 }]);
+  expect(await cloud.fleet.audit()).toEqual([]);
+
+  await agent.stop();
+  const withoutIt = { ...filer, openDrivers: async () => ({ drivers: {}, report }) };
+  await expect(startAgent(withoutIt)).rejects.toThrow('Host filer must keep backend nfs, which has 1 share.');
+
+  // The disk is mounted only after the agent has started.
+  const volume = driver.volume('s');
+  driver.lose('s');
+  await startAgent(filer);
+  await eventually(() => expect(JSON.stringify(cloud.log.lines)).toContain('is not on this host'));
+  expect(await backend.volumes(fenced(0).signal)).toEqual([]);
+  machine.section('volumes').set('s', { ...volume, clients: [] });
+  skippedMs = 31_000;
+  await eventually(() => expect(driver.volume('s')).toEqual(volume));
 });
 
 it('fails an order that it does not understand, and no other', async () => {

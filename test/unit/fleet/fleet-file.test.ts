@@ -12,6 +12,15 @@ function read(text, directory = scratchDirectory()) {
   return readFleetFile(path).hosts;
 }
 
+/** The refusal of a file, without its column. */
+function faultIn(text) {
+  try {
+    return read(text);
+  } catch (error) {
+    return error.message.replace(/(:\d+):\d+:/, '$1:');
+  }
+}
+
 const entry = (name) => `  - name: ${name}\n    vcpus: 8\n    memory_mb: 1024\n    disk_gb: 10\n`;
 /** `more` starts on line 6. */
 const withLines = (...more) => `hosts:\n${entry('a')}${more.map((line) => `    ${line}\n`).join('')}`;
@@ -116,11 +125,10 @@ describe('the fleet file', () => {
     ['a colon in a zone', withLines('zone: "a:b"'), 'with no colon'],
     ['a name used twice', withLines('count: 2') + entry('a-2'), ':7: there is already a host named a-2, from line 2'],
     ['too many hosts', withLines('count: 100000') + entry('b'), ':7: a file may hold at most 100000 hosts'],
-    ['pools', 'hosts: []\npools: []', ':2: this release has no file shares'],
     ['a list at the top', '- name: a', 'the file must be a mapping, and is a list'],
     ['an empty file', '# nothing\n', 'the file is empty'],
   ])('refuses %s', (_name, text, cause) => {
-    expect(() => read(text)).toThrow(cause);
+    expect(faultIn(text)).toMatch(cause);
   });
 
   it('reads a damaged file or names the line, and never fails in another way', () => {
@@ -133,7 +141,7 @@ describe('the fleet file', () => {
         }
       } catch (error) {
         expect(error).toBeInstanceOf(FileError);
-        expect(error.message).toMatch(/fleet\.yaml:\d+: /);
+        expect(error.message).toMatch(/fleet\.yaml:\d+:\d+: /);
       }
     });
     fc.assert(property, { seed: 1, numRuns: 300 });

@@ -20,7 +20,11 @@ function backendOf({ shares }: Fleet, { host, name, zone, simulated }: FleetShar
     pools: (signal) => shares.pools(host, name, signal),
     create: (share, order) => shares.ensure(host, share, order),
     resize: change,
-    setClients: change,
+    async setClients(share, order) {
+      // After a resize whose end was never heard, the record's size may be one that the data no longer fits in.
+      const { sizeGb } = (await shares.desired(host, share.id)) ?? share;
+      await change({ ...share, sizeGb }, order);
+    },
     remove: ({ id, pool }, order) => shares.ensureGone(host, { id, backend: name, pool }, order),
     volumes: (signal) => shares.volumes(host, name, signal),
   };

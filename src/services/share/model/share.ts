@@ -14,6 +14,9 @@ export const AT_REST: readonly ShareStatus[] = ['available', 'extending_error', 
 
 export const RESIZING: readonly ShareStatus[] = ['extending', 'shrinking'];
 
+/** In any other status clients may be reaching the volume, so a denial must still get to its backend. */
+export const COMING_OR_GOING: readonly ShareStatus[] = ['creating', 'deleting'];
+
 export type AccessState = 'queued_to_apply' | 'applying' | 'active' | 'error' | 'queued_to_deny' | 'denying';
 
 export type Pairs = Readonly<Record<string, string>>;

@@ -5,7 +5,7 @@ import { storableFault } from '../backends/monitor.ts';
 import { confirmRules, failRules, takeQueuedRules } from '../db/access-states.ts';
 import { changeClaim } from '../db/claims.ts';
 import { setShare } from '../db/shares.ts';
-import { AT_REST, RESIZING } from '../model/share.ts';
+import { COMING_OR_GOING, RESIZING } from '../model/share.ts';
 import { ASK_AN_ADMIN, askBackend, placedIn, specOf, type Placed, type ShareInput, type ShareWorld } from './world.ts';
 
 /**
@@ -90,7 +90,7 @@ const setClients = (world: ShareWorld): Step<ShareInput> => ({
   async run(context, { shareId }) {
     const order = await context.write(async (tx) => {
       const placed = await placedIn(tx, shareId);
-      if (!placed || ![...AT_REST, ...RESIZING].includes(placed.share.status)) return undefined;
+      if (!placed || COMING_OR_GOING.includes(placed.share.status)) return undefined;
       if (!(await takeQueuedRules(tx, shareId)) && placed.share.access_is_stale === 0) return undefined;
       await setShare(tx, shareId, { access_is_stale: 1 });
       return { ...placed, spec: await specOf(tx, placed.claim, placed.share.size_gb) };

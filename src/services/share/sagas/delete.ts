@@ -41,6 +41,7 @@ export const deleteSaga = (world: ShareWorld): SagaDefinition<DeleteInput> => ({
           await setShare(tx, shareId, { status: 'error_deleting', backend_fault: message });
           const text = `The storage could not remove the share. Delete it again later. ${ASK_AN_ADMIN}`;
           await world.complain(tx, share, { action: 'delete', detail: 'unknown', text });
+          await world.followUp(tx, shareId);
         }),
     },
     {

@@ -7,7 +7,7 @@ import { changeClaim, claimOfShare, claimOfVolume } from '../db/claims.ts';
 import { complain, forgetOldComplaints } from '../db/complaints.ts';
 import { findShare, setShare } from '../db/shares.ts';
 import type { ShareRow } from '../db/tables.ts';
-import { RESIZING } from '../model/share.ts';
+import { COMING_OR_GOING, RESIZING } from '../model/share.ts';
 import type { ShareOperations } from '../operations.ts';
 import { adjustSaga } from './adjust.ts';
 import { createSaga } from './create.ts';
@@ -41,7 +41,8 @@ export function registerShareSagas(deps: ShareSagaDeps): ShareSagas {
     },
     async followUp(tx, shareId) {
       const share = await findShare(tx, shareId);
-      if (share && (RESIZING.includes(share.status) || (await hasQueuedRules(tx, shareId)))) await adjust(tx, shareId);
+      if (!share || COMING_OR_GOING.includes(share.status)) return;
+      if (RESIZING.includes(share.status) || (await hasQueuedRules(tx, shareId))) await adjust(tx, shareId);
     },
   };
   const creating = sagas.register(createSaga(world));
@@ -88,7 +89,7 @@ export function registerShareSagas(deps: ShareSagaDeps): ShareSagas {
       await adjust(tx, id);
     },
     async delete(tx, { id }, { force, requestId: request_id }) {
-      await setShare(tx, id, { status: 'deleting', access_is_stale: 0, request_id });
+      await setShare(tx, id, { status: 'deleting', request_id });
       await deleting.preempt(tx, id, { shareId: id, force });
     },
   };
