@@ -13,7 +13,14 @@ import {
   whole,
   type Reader,
 } from '../base/yaml-values.ts';
-import { BACKEND_NAME, BACKEND_NAME_RULE, HOST_NAME, HOST_NAME_RULE, ZONE_NAME, ZONE_NAME_RULE } from '../protocol/names.ts';
+import {
+  BACKEND_NAME,
+  BACKEND_NAME_RULE,
+  HOST_NAME,
+  HOST_NAME_RULE,
+  ZONE_NAME,
+  ZONE_NAME_RULE,
+} from '../protocol/names.ts';
 import type { Capability, PoolReport } from '../protocol/share.ts';
 import { faultOfExpression, partsOfPool } from '../services/share/index.ts';
 import { MAX_DELAY_MS } from './simulated-hosts.ts';
@@ -43,7 +50,9 @@ const capacity = scalar<number | 'unknown'>(`a number from 0 to ${MAX_GB}, or un
   return value !== undefined && value >= 0 && value <= MAX_GB ? value : undefined;
 });
 
-const text = scalar(`text of at most ${MAX_TEXT} characters`, (given) => (given.length <= MAX_TEXT ? given : undefined));
+const text = scalar(`text of at most ${MAX_TEXT} characters`, (given) =>
+  given.length <= MAX_TEXT ? given : undefined,
+);
 
 const plain: Reader<Capability> = (spot) => {
   const { value } = spot;
@@ -98,7 +107,8 @@ const poolGroup = mappingOf<PoolGroup>(
   ['name', 'total_gb'],
 );
 
-export const poolGroups: Reader<PoolGroup[]> = (spot) => (spot.value === null ? [] : listOf(poolGroup, MAX_POOLS)(spot));
+export const poolGroups: Reader<PoolGroup[]> = (spot) =>
+  spot.value === null ? [] : listOf(poolGroup, MAX_POOLS)(spot);
 
 export function poolsOf(file: YamlFile, groups: readonly PoolGroup[]): SimulatedPool[] {
   const groupOfPool = new Map<string, number>();
@@ -119,7 +129,10 @@ export function poolsOf(file: YamlFile, groups: readonly PoolGroup[]): Simulated
     const zone = groups[first]?.zone;
     if (zone !== group.zone) {
       const theirs = zone === undefined ? 'names none' : `names ${zone}`;
-      fail('zone', `the pools of ${service} must all name the same zone, and the one on line ${lineOf(first)} ${theirs}`);
+      fail(
+        'zone',
+        `the pools of ${service} must all name the same zone, and the one on line ${lineOf(first)} ${theirs}`,
+      );
     }
 
     const pools = simulatedPools([group]);

@@ -120,18 +120,22 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
   forgetRemovedHosts(journal, [...hosts.values()]);
 
   const pools = groupBy(
-    poolsIn(journal).entries().map(([, pool]) => pool),
+    poolsIn(journal)
+      .entries()
+      .map(([, pool]) => pool),
     (pool) => pool.host,
   );
 
   function machineFor(host: FleetMember) {
-    const guest = host.report.hypervisor && new SimulatedHypervisor({
-      ...accessTo(dependencies.images),
-      report: host.report,
-      delayMs: journal.section<number>('delays').get(host.name) ?? 0,
-      guests: journal.section(guestsOf(host)),
-      clock,
-    });
+    const guest =
+      host.report.hypervisor &&
+      new SimulatedHypervisor({
+        ...accessTo(dependencies.images),
+        report: host.report,
+        delayMs: journal.section<number>('delays').get(host.name) ?? 0,
+        guests: journal.section(guestsOf(host)),
+        clock,
+      });
     const filer = { host: host.name, pools: pools.get(host.name) ?? [], clock };
     const share = new SimulatedShares({ ...filer, volumes: journal.section(volumesOf(host)) });
     return { guest, share, agent: new Agent({ guest, share }, journal.section(ledgerOf(host)), clock) };

@@ -17,7 +17,9 @@ const writtenBy = ({ parked = {} }: GuestSpec): string[] => Object.values(parked
 /** A host may touch only the images that its own orders name. */
 export function agentImageRoutes({ db }: FleetContext, images: ImageDepot): Route[] {
   async function isNamed(request: OpenRequest<typeof path>, imagesOf: (guest: GuestSpec) => string[]) {
-    const guests = await db.read(async (tx) => desiredSpecs(tx, 'guest', { hosts: [(await identify(tx, request)).name] }));
+    const guests = await db.read(async (tx) =>
+      desiredSpecs(tx, 'guest', { hosts: [(await identify(tx, request)).name] }),
+    );
     return guests.some(({ spec }) => imagesOf(spec).includes(request.params.id));
   }
 

@@ -46,13 +46,13 @@ export type HostSummary = ReturnType<typeof summary>;
 const detail = (presence: Presence, host: FleetMember) => ({
   ...summary(presence, host),
   ...(host.report.hypervisor && {
-  allocation_ratio: host.report.allocationRatio,
-  reserved: host.report.reserved,
-  ...host.report.capabilities,
-  image_formats: host.report.imageFormats,
-  traits: host.report.traits,
-  gateway: host.report.gateway,
-  plugs_guests: host.report.plugsGuests ?? false,
+    allocation_ratio: host.report.allocationRatio,
+    reserved: host.report.reserved,
+    ...host.report.capabilities,
+    image_formats: host.report.imageFormats,
+    traits: host.report.traits,
+    gateway: host.report.gateway,
+    plugs_guests: host.report.plugsGuests ?? false,
   }),
 });
 

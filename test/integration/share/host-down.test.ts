@@ -58,5 +58,9 @@ it('ends every operation while a storage host is down, and catches up on its ret
   await soon(() => shares.ruleStates(denied)).toEqual([]);
   await soon(() => driver.volume(deleted)).toBeUndefined();
   await expectClean();
-  expect([driver.volume(made), driver.volume(extended).sizeGb, driver.volume(denied).clients]).toEqual([undefined, 2, []]);
+  expect([driver.volume(made), driver.volume(extended).sizeGb, driver.volume(denied).clients]).toEqual([
+    undefined,
+    2,
+    [],
+  ]);
 });

@@ -30,7 +30,8 @@ export function sharesOf(admin) {
     act: (id, action) => ok(api.post(`/shares/${id}/action`, action, headers)),
     remove: (id) => ok(api.delete(`/shares/${id}`, headers)),
     allow: async (id, access_to) => (await self.act(id, { allow_access: { access_type: 'ip', access_to } })).access.id,
-    ruleStates: async (id) => (await ok(get(`/share-access-rules?share_id=${id}`))).access_list.map(({ state }) => state),
+    ruleStates: async (id) =>
+      (await ok(get(`/share-access-rules?share_id=${id}`))).access_list.map(({ state }) => state),
     messages: async (id) => (await ok(get(`/messages?resource_id=${id}`))).messages.map((each) => each.user_message),
     expect: async (id, fields) => expect(await self.show(id)).toMatchObject(fields),
   };

@@ -15,7 +15,10 @@ it('finishes the creates, extends and deletes that kill -9 cuts short, and leaks
   const directory = scratchDirectory();
   const file = (name, text) => (writeFileSync(join(directory, name), text), join(directory, name));
   async function start(delay_ms) {
-    const fleet = file('fleet.yaml', JSON.stringify({ pools: [{ name: 'filer@a#p', count: 2, total_gb: 99, delay_ms }] }));
+    const fleet = file(
+      'fleet.yaml',
+      JSON.stringify({ pools: [{ name: 'filer@a#p', count: 2, total_gb: 99, delay_ms }] }),
+    );
     const server = await serveBerth(['--fleet', fleet, '--config', file('berth.conf', ROOMY)], { directory });
     const admin = await server.login();
     const idle = () => eventually('the operations to end', async () => (await admin.operations()).length === 0);
@@ -24,7 +27,10 @@ it('finishes the creates, extends and deletes that kill -9 cuts short, and leaks
 
   let cloud = await start(0);
   const type = await cloud.shares.addType();
-  const [extended, deleted] = [await times(() => cloud.shares.create(type)), await times(() => cloud.shares.create(type))];
+  const [extended, deleted] = [
+    await times(() => cloud.shares.create(type)),
+    await times(() => cloud.shares.create(type)),
+  ];
   await cloud.idle();
   await cloud.server.kill('SIGKILL');
 
@@ -49,6 +55,8 @@ it('finishes the creates, extends and deletes that kill -9 cuts short, and leaks
 
   const journal = new Journal(join(directory, 'simulator.jsonl'), { durable: false });
   journal.close();
-  const volumes = journal.sections().flatMap((name) => (name.endsWith('/volumes') ? journal.section(name).entries() : []));
+  const volumes = journal
+    .sections()
+    .flatMap((name) => (name.endsWith('/volumes') ? journal.section(name).entries() : []));
   expect(Object.fromEntries(volumes.map(([id, { sizeGb }]) => [id, sizeGb]))).toEqual(sizes);
 });
