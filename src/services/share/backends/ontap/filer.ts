@@ -113,7 +113,8 @@ export function connectFiler(section: string, options: BackendSettings, clock: C
       const wait = patience(seconds, signal);
       for (;;) {
         try {
-          return await work();
+          await work();
+          return;
         } catch (error) {
           const isRefused = error instanceof RestError && (error.status === 400 || error.status === 409);
           if (!isRefused || !(await wait())) throw error;
