@@ -6,7 +6,10 @@ import { addShare, addType, api, typeBody } from '../share/administration.ts';
 export const SPARE_POOL = { name: 'spare@spare#spare', total_gb: 0 };
 
 export async function furnishShareAdministration(admin, user) {
-  await eventually('the spare backend', async () => (await ok(api(admin).get('/services?host=spare@spare'))).services[0]);
+  await eventually(
+    'the spare backend',
+    async () => (await ok(api(admin).get('/services?host=spare@spare'))).services[0],
+  );
   const failed = await addShare(admin, await addType(admin, { isPublic: false, specs: { unheard_of: 'x' } }));
   const [message] = (await ok(api(admin).get(`/messages?resource_id=${failed.id}`))).messages;
   return {

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest';
+import { systemClock } from '../../../src/base/clock.ts';
 import { ok } from '../../support/client.ts';
 import { startTestCloud } from '../../support/cloud.ts';
 import { addShare, addType, api, poolsReported, refusal } from './administration.ts';
@@ -6,13 +7,15 @@ import { addShare, addType, api, poolsReported, refusal } from './administration
 const [FAST, SLOW, FAR] = ['nas1@flash#fast', 'nas1@flash#slow', 'nas2@disk#far'];
 
 let admin, member, deduped;
+let aheadMs = 0;
 beforeAll(async () => {
   const pools = [
     { name: FAST, zone: 'east', total_gb: 100, capabilities: { dedupe: [true, false] } },
     { name: SLOW, zone: 'east', total_gb: 50 },
     { name: FAR, zone: 'west', total_gb: 'unknown' },
   ];
-  ({ admin } = await startTestCloud({ hosts: [], pools }));
+  const clock = { ...systemClock, now: () => systemClock.now() + aheadMs };
+  ({ admin } = await startTestCloud({ hosts: [], pools, clock, config: '[DEFAULT]\nmessage_ttl = 600\n' }));
   member = await admin.addUser('member', 'tenant');
   deduped = await addType(admin, { name: 'deduped', specs: { dedupe: '<is> True', 'netapp:language': 'de' } });
   await poolsReported(admin, 3);
@@ -116,5 +119,11 @@ describe('user messages', () => {
     expect((await api(await admin.addUser('reader', 'tenant')).delete(path)).status).toBe(403);
     expect((await api(member).delete(path)).status).toBe(204);
     expect(await list(member)).toEqual(messages.slice(1));
+  });
+
+  it('are not shown once they have expired', async () => {
+    aheadMs = 600_000;
+    expect(await list(member)).toEqual([]);
+    expect((await api(member).get(`/messages/${messages[1].id}`)).status).toBe(404);
   });
 });

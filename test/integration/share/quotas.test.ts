@@ -1,13 +1,22 @@
 import { beforeAll, expect, it } from 'vitest';
+import { systemClock } from '../../../src/base/clock.ts';
 import { ok } from '../../support/client.ts';
 import { startTestCloud } from '../../support/cloud.ts';
 import { addShare, addType, api, askForShare, poolsReported, refusal, removeShare, settled } from './administration.ts';
 
+const BACKEND_MS = 4321;
+
 let admin, gold, plain;
+/** The backend does its work when this settles. */
+let backendTurn = Promise.resolve();
 let serial = 0;
 beforeAll(async () => {
-  const pools = [{ name: 'nas@a#p', total_gb: 10_000 }];
-  ({ admin } = await startTestCloud({ hosts: [], pools, config: '[quota]\nshares = 3\ngigabytes = 20\n' }));
+  const pools = [{ name: 'nas@a#p', total_gb: 10_000, delay_ms: BACKEND_MS }];
+  const clock = {
+    ...systemClock,
+    sleep: (ms, signal) => (ms === BACKEND_MS ? backendTurn : systemClock.sleep(ms, signal)),
+  };
+  ({ admin } = await startTestCloud({ hosts: [], pools, clock, config: '[quota]\nshares = 3\ngigabytes = 20\n' }));
   [gold, plain] = [await addType(admin), await addType(admin)];
   await poolsReported(admin, 1);
 });
@@ -51,6 +60,20 @@ it('holds an extend to the gigabytes, and lets a project that is over its limits
   await ok(set(user, { gigabytes: 1, force: true }));
   expect(await resize(user, share, 'shrink', 5)).toMatchObject({ size: 5, status: 'available' });
   expect((await shown(user, '/detail')).gigabytes).toEqual({ limit: 1, in_use: 5, reserved: 0 });
+});
+
+it('reserves the increase of an extend that is under way', async () => {
+  const user = await newTenant();
+  const { id } = await addShare(user, plain, 5);
+  let finish;
+  backendTurn = new Promise((resolve) => (finish = resolve));
+  await ok(api(user).post(`/shares/${id}/action`, { extend: { new_size: 20 } }));
+  const [during, another] = [await shown(user, '/detail'), await askForShare(user, plain)];
+  finish();
+  expect(during.gigabytes).toEqual({ limit: 20, in_use: 5, reserved: 15 });
+  expect(another.status).toBe(413);
+  await settled(user, id);
+  expect((await shown(user, '/detail')).gigabytes).toEqual({ limit: 20, in_use: 20, reserved: 0 });
 });
 
 it('limits one share, one user and one type within a project', async () => {
@@ -98,7 +121,9 @@ it('refuses a limit that cannot hold, and changes nothing', async () => {
 
 it('shows the quotas of each microversion, under the path of its time', async () => {
   const { quota_set } = await ok(api(admin, '2.6').get(`/os-quota-sets/${admin.projectId}`));
-  expect(Object.keys(quota_set).sort().join(' ')).toBe('gigabytes id share_networks shares snapshot_gigabytes snapshots');
+  expect(Object.keys(quota_set).sort().join(' ')).toBe(
+    'gigabytes id share_networks shares snapshot_gigabytes snapshots',
+  );
   expect((await api(admin, '2.6').get(pathOf(admin))).status).toBe(404);
   expect((await api(admin, '2.61').put(pathOf(admin), { quota_set: { per_share_gigabytes: 1 } })).status).toBe(400);
 });

@@ -74,7 +74,8 @@ describe('a share type', () => {
 
   it('is seen, when private, only by the projects on its list', async () => {
     const { id, name } = await addType(admin, { isPublic: false });
-    const act = (action, project = member.projectId) => api(admin).post(`/types/${id}/action`, { [action]: { project } });
+    const act = (action, project = member.projectId) =>
+      api(admin).post(`/types/${id}/action`, { [action]: { project } });
     expect(await names(member, '?is_public=all')).not.toContain(name);
     expect(await names(admin)).not.toContain(name);
     expect(await names(admin, '?is_public=all')).toContain(name);
@@ -102,7 +103,8 @@ describe('a share type', () => {
     expect(await having(member, `{'qos': True}`)).toEqual([]);
     expect(await having(member, `{'availability_zones': 'b'}`)).toEqual(expect.arrayContaining([name, 'twin']));
     expect(await having(member, `{'availability_zones': 'b,c'}`)).not.toContain(name);
-    for (const bad of ['qos', "{'qos'}", "{'a': 'b' 'c': 'd'}"]) await expect(having(admin, bad)).rejects.toThrow('400');
+    for (const bad of ['qos', "{'qos'}", "{'a': 'b' 'c': 'd'}"])
+      await expect(having(admin, bad)).rejects.toThrow('400');
   });
 });
 

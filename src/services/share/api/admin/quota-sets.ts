@@ -1,7 +1,16 @@
 import { Type } from 'typebox';
 import { badRequest, notFound } from '../../../../base/errors.ts';
 import { clip } from '../../../../base/text.ts';
-import { booleanOrWord, closed, nullable, route, toBoolean, type CallerRequest, type Microversion, type Route } from '../../../../http/index.ts';
+import {
+  booleanOrWord,
+  closed,
+  nullable,
+  route,
+  toBoolean,
+  type CallerRequest,
+  type Microversion,
+  type Route,
+} from '../../../../http/index.ts';
 import type { ReadTx } from '../../../../store/index.ts';
 import { DEFAULT_CLASS, accountsIn, classLimits, clearLimits, setLimits } from '../../db/quotas.ts';
 import { QUOTA_RESOURCES, ceilingOf, wholeProject } from '../../model/quota.ts';

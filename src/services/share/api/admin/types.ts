@@ -1,7 +1,16 @@
 import { Type } from 'typebox';
 import { badRequest, conflict, notFound } from '../../../../base/errors.ts';
 import { newUuid } from '../../../../base/ids.ts';
-import { booleanOrWord, closed, nullable, route, since, toBoolean, type CallerRequest, type Route } from '../../../../http/index.ts';
+import {
+  booleanOrWord,
+  closed,
+  nullable,
+  route,
+  since,
+  toBoolean,
+  type CallerRequest,
+  type Route,
+} from '../../../../http/index.ts';
 import { flag, type ReadTx } from '../../../../store/index.ts';
 import type { TypeRow } from '../../db/tables.ts';
 import {
@@ -14,13 +23,7 @@ import {
   typeNamed,
   updateType,
 } from '../../db/types.ts';
-import {
-  REQUIRED_SPEC,
-  SNAPSHOT_SPECS,
-  TENANT_VISIBLE,
-  checkSpecs,
-  hasSpec,
-} from '../../model/extra-specs.ts';
+import { REQUIRED_SPEC, SNAPSHOT_SPECS, TENANT_VISIBLE, checkSpecs, hasSpec } from '../../model/extra-specs.ts';
 import type { Pairs } from '../../model/share.ts';
 import { features } from '../versions.ts';
 import type { ShareApiDeps } from '../dependencies.ts';
