@@ -9,6 +9,7 @@ import { measureDisk } from './disk.ts';
 import { measureMoves } from './moves.ts';
 import { measureOvn } from './ovn.ts';
 import { measurePlacement } from './placement/index.ts';
+import { measurePools } from './pools.ts';
 import { measurePorts } from './ports.ts';
 import { measurePrefilter } from './prefilter.ts';
 import { measureRouters } from './routers.ts';
@@ -19,6 +20,7 @@ const BENCHMARKS = {
   moves: measureMoves,
   prefilter: measurePrefilter,
   decision: measureDecision,
+  pools: measurePools,
   disk: measureDisk,
   ports: measurePorts,
   ovn: measureOvn,

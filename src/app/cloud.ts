@@ -13,7 +13,7 @@ import { startIdentity } from '../services/identity/index.ts';
 import { startImages } from '../services/image/index.ts';
 import { startNetwork } from '../services/network/index.ts';
 import { startPlacement } from '../services/placement/index.ts';
-import { startShares } from '../services/share/index.ts';
+import { startShares, type Shares } from '../services/share/index.ts';
 import { openStore } from '../store/index.ts';
 import { cloudsFileIn } from './clouds-file.ts';
 import { loadPolicy, type Configuration } from './config/index.ts';
@@ -50,6 +50,7 @@ export interface Cloud {
   readonly apis: readonly Api[];
   readonly simulator: Simulator;
   readonly scheduler: Compute['scheduler'];
+  readonly shareScheduler: Shares['scheduler'];
   issueAdminToken(): Promise<string>;
   stop(): Promise<void>;
 }
@@ -141,6 +142,7 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
     apis,
     simulator,
     scheduler: compute.scheduler,
+    shareScheduler: shares.scheduler,
     issueAdminToken,
     stop,
   };

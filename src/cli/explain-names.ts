@@ -32,6 +32,11 @@ const KINDS: readonly NamedKind[] = [
     service: 'network',
     path: (name, projectId) => `/v2.0/routers?${query({ name, ...(projectId && { project_id: projectId }) })}`,
   },
+  {
+    type: 'share',
+    service: 'sharev2',
+    path: (name, projectId) => `/shares?${query({ name, ...(!projectId && { all_tenants: 'true' }) })}`,
+  },
 ];
 
 export const NAMED_TYPES = KINDS.map(({ type }) => type);

@@ -29,6 +29,7 @@ import { PoolDirectory } from './scheduler/pool-directory.ts';
 export { shareVersions } from './api/versions.ts';
 export { faultOfExpression } from './model/expression/index.ts';
 export { partsOfPool } from './model/pool.ts';
+export type { ShareRequest } from './model/share.ts';
 export { shareOptions } from './options.ts';
 
 export const shareRules: RuleTable = { ...apiRules, ...activeIqRules };
@@ -50,6 +51,7 @@ export interface Shares {
   readonly berthRoutes: readonly Route[];
   /** Asks every backend for its pools. Call once the simulated hosts are up: the first call starts the periodic work. */
   refresh(): Promise<void>;
+  readonly scheduler: { readonly pools: Pick<PoolDirectory, 'current'>; readonly placer: Pick<Placer, 'decide'> };
   audit(): Promise<Finding[]>;
   stop(): Promise<void>;
 }
@@ -83,6 +85,7 @@ export async function startShares(deps: ShareDeps): Promise<Shares> {
   return {
     api: shareApi({ ...deps, operations, pools }),
     berthRoutes: activeIqRoutes(adviser),
+    scheduler: { pools, placer },
     async refresh() {
       await backends.refresh();
       upkeep ??= periodically(deps, 'share upkeep', intervalMs, () => db.write(keepUp));

@@ -1,8 +1,7 @@
-import { Command } from 'commander';
-import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
-import { addExplainCommand } from '../../../src/cli/explain.ts';
+import { beforeAll, describe, expect, it } from 'vitest';
 import { ok } from '../../support/client.ts';
 import { hostGroup, startTestCloud } from '../../support/cloud.ts';
+import { explainAs } from '../../support/explain.ts';
 import { addVif, availableNode } from '../../support/provisioning.ts';
 
 describe('berth explain', () => {
@@ -16,23 +15,9 @@ describe('berth explain', () => {
     ({ admin, url } = await startTestCloud({ hosts }));
     tenant = await admin.addUser('member', 'tenant');
     flavorRef = await admin.addFlavor();
-    for (const name of Object.keys(process.env)) if (name.startsWith('OS_')) vi.stubEnv(name, undefined);
   });
-  afterAll(() => vi.unstubAllEnvs());
 
-  async function explain({ userId, projectId }, ...words) {
-    const login = { AUTH_URL: `${url}/identity`, USER_ID: userId, PASSWORD: 'secret', PROJECT_ID: projectId };
-    for (const [name, value] of Object.entries(login)) vi.stubEnv(`OS_${name}`, value);
-    const printed = vi.spyOn(console, 'log').mockImplementation(() => {});
-    const program = new Command().exitOverride();
-    addExplainCommand(program);
-    try {
-      await program.parseAsync(['explain', ...words], { from: 'user' });
-      return printed.mock.calls.join('\n');
-    } finally {
-      printed.mockRestore();
-    }
-  }
+  const explain = (user, ...words) => explainAs(url, user, ...words);
 
   it('finds a server by its exact name or its id, and shows hosts only to an admin', async () => {
     const name = 'wéb (1)+ & co.';
@@ -125,15 +110,15 @@ describe('berth explain', () => {
     expect(JSON.parse(await explain(admin, node.uuid, '--json')).node.vifs).toMatchObject([
       { id: attached, addresses },
     ]);
-    await expect(explain(tenant, 'n1')).rejects.toThrow('No server, router or node is named n1.');
-    await expect(explain(admin, 'detail')).rejects.toThrow('No server, router or node is named detail.');
+    await expect(explain(tenant, 'n1')).rejects.toThrow('No server, router, share or node is named n1.');
+    await expect(explain(admin, 'detail')).rejects.toThrow('No server, router, share or node is named detail.');
   });
 
   it('lists the ids behind an ambiguous name, and says when there is nothing to explain', async () => {
     const twins = await Promise.all([1, 2].map(() => admin.boot({ name: 'twin' })));
     const { message } = await explain(admin, 'twin').catch((error) => error);
     for (const part of ['2 servers are named twin', twins[0].id, twins[1].id]) expect(message).toContain(part);
-    await expect(explain(tenant, 'twin')).rejects.toThrow('No server, router or node is named twin.');
+    await expect(explain(tenant, 'twin')).rejects.toThrow('No server, router, share or node is named twin.');
     await expect(explain(tenant, twins[0].id)).rejects.toThrow(`No decision about ${twins[0].id} is on record.`);
   });
 });

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Clock } from '../../../base/clock.ts';
 import { withDeadline } from '../../../base/deadline.ts';
 import { fullMessageOf } from '../../../base/errors.ts';
@@ -37,6 +38,8 @@ export class BackendMonitor {
 
   constructor(deps: MonitorDeps) {
     this.#deps = deps;
+    // Each backend that is being asked listens.
+    setMaxListeners(0, this.#stopping.signal);
     for (const source of deps.sources) source.onChange?.(() => this.#loop?.wake());
   }
 

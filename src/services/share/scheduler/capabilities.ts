@@ -56,7 +56,8 @@ export function capabilityCheck(extraSpecs: Pairs): Check<Pool> {
   const checks = Object.entries(extraSpecs).flatMap(([key, value]) => {
     const name = capabilityOf(key);
     if (name === undefined) return [];
-    const from = { source: 'share-type', origin: `extra spec ${key}=${value}` } as const;
+    // The value may name a backend or a pool, and the API hides it from tenants too.
+    const from = { source: 'share-type', origin: `extra spec ${key}`, detail: `${key}=${value}` } as const;
     const missing = { code: 'missing-capability', reason: `do not report ${name}`, ...from };
     return demand(name, value, missing, { code: 'capability-mismatch', reason: `do not match on ${name}`, ...from });
   });

@@ -10,8 +10,6 @@ import {
   type AsyncWeigher,
   type Destination,
   type Explanation,
-  type Filter,
-  type Weigher,
 } from '../../../scheduling/index.ts';
 import { flag, type Database, type WriteTx } from '../../../store/index.ts';
 import { addClaim } from '../db/claims.ts';
@@ -20,14 +18,13 @@ import type { ClaimRow, ShareRow } from '../db/tables.ts';
 import type { Pool } from '../model/pool.ts';
 import type { ShareRequest } from '../model/share.ts';
 import { isThin } from './capacity.ts';
+import type { PoolFilter } from './filters.ts';
 import type { PoolDirectory } from './pool-directory.ts';
+import type { PoolWeigher } from './weighers.ts';
 
 const MOST_RANKED = 5;
 /** Beyond the attempts that are allowed, since some alternates will have filled up. */
 const SPARE_ALTERNATES = 4;
-
-export type PoolFilter = Filter<ShareRequest, Pool>;
-export type PoolWeigher = Weigher<ShareRequest, Pool>;
 
 export interface PlacerDeps {
   readonly db: Database;

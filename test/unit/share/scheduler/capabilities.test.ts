@@ -37,7 +37,8 @@ it('skips what is not a capability, and names the spec that a pool fails', () =>
     code: 'missing-capability',
     reason: 'do not report constructor',
     source: 'share-type',
-    origin: 'extra spec capabilities:constructor=s!= a',
+    origin: 'extra spec capabilities:constructor',
+    detail: 'capabilities:constructor=s!= a',
   });
 });
 

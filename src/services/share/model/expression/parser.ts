@@ -74,7 +74,7 @@ class Parser<S> {
     if (this.#take('-')) return calculate((value) => 0 - value, operand());
     if (this.#take('+')) return calculate((value) => value, operand());
     const base = this.#operand();
-    return this.#take('^') ? fold(base, [[POWER, operand()]]) : base;
+    return this.#take('^') ? fold(base, [{ operator: POWER, term: operand() }]) : base;
   }
 
   #operand(): Term<S> {
@@ -104,7 +104,7 @@ class Parser<S> {
     if (!extreme || rest.length === 0) {
       throw new SyntaxFault(column, `${name} takes ${extreme ? 'two or more values' : 'one value'}.`);
     }
-    const links = rest.map((term): Link<S> => [extreme, term]);
+    const links = rest.map((term) => ({ operator: extreme, term }));
     return fold(first, links);
   }
 
@@ -123,7 +123,7 @@ class Parser<S> {
       const operator = this.#next.kind === 'symbol' && operators.get(this.#next.value);
       if (!operator) return links.length > 0 ? join(first, links) : first;
       this.#at++;
-      links.push([operator, operand()]);
+      links.push({ operator, term: operand() });
     }
   }
 

@@ -4,7 +4,10 @@ import { arithmetic, equal, isFailure, isTrue, numberOf, ordering, type Operator
 export type Term<Subject> = (subject: Subject) => Outcome;
 
 /** An operator, and the operand on its right. */
-export type Link<Subject> = readonly [Operator, Term<Subject>];
+export interface Link<Subject> {
+  readonly operator: Operator;
+  readonly term: Term<Subject>;
+}
 
 export type Operators = ReadonlyMap<string, Operator>;
 
@@ -39,7 +42,7 @@ export const fold =
   <S>(first: Term<S>, links: readonly Link<S>[]): Term<S> =>
   (subject) => {
     let left = first(subject);
-    for (const [operator, term] of links) {
+    for (const { operator, term } of links) {
       if (isFailure(left)) return left;
       const right = term(subject);
       left = isFailure(right) ? right : operator(left, right);
@@ -53,7 +56,7 @@ export const compare =
   (subject) => {
     let left = first(subject);
     if (isFailure(left)) return left;
-    for (const [operator, term] of links) {
+    for (const { operator, term } of links) {
       const right = term(subject);
       if (isFailure(right)) return right;
       const holds = operator(left, right);
