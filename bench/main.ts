@@ -2,6 +2,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { own } from '../src/base/collections.ts';
 import { OperatorError } from '../src/base/errors.ts';
+import { measureActiveIq } from './active-iq.ts';
 import { measureBoots } from './boots.ts';
 import { measureDecision } from './decision.ts';
 import { measureDemo } from './demo.ts';
@@ -25,6 +26,7 @@ const BENCHMARKS = {
   ports: measurePorts,
   ovn: measureOvn,
   routers: measureRouters,
+  'active-iq': measureActiveIq,
 };
 
 function choose(args: readonly string[]): (() => unknown)[] {

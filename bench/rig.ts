@@ -8,6 +8,7 @@ import { Pool, request } from 'undici';
 import { stringify } from 'yaml';
 import type { Call } from '../src/app/demo/own-client.ts';
 import type { HostGroup } from '../src/app/simulated-hosts.ts';
+import type { PoolGroup } from '../src/app/simulated-pools.ts';
 
 export const PASSWORD = 'benchmark';
 
@@ -22,9 +23,14 @@ export async function inScratch<T>(work: (directory: string) => Promise<T>): Pro
 }
 
 /** Writes a fleet file and a configuration file, and gives the arguments that name them. */
-export function cloudFiles(directory: string, hosts: readonly HostGroup[], config: string): string[] {
+export function cloudFiles(
+  directory: string,
+  hosts: readonly HostGroup[],
+  config: string,
+  pools: readonly PoolGroup[] = [],
+): string[] {
   const [fleetFile, configFile] = [join(directory, 'fleet.yaml'), join(directory, 'berth.conf')];
-  writeFileSync(fleetFile, stringify({ hosts }, { aliasDuplicateObjects: false }));
+  writeFileSync(fleetFile, stringify({ hosts, pools }, { aliasDuplicateObjects: false }));
   writeFileSync(configFile, config);
   return ['--fleet', fleetFile, '--config', configFile];
 }

@@ -2,9 +2,10 @@ import { resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { destination, pino } from 'pino';
 import { startCloud, type Cloud, type CloudPlan } from './cloud.ts';
-import { loadConfiguration } from './config/index.ts';
+import { loadConfiguration, type Presets } from './config/index.ts';
 import { DEMO_HOSTS, DEMO_RULES, demoPresets } from './demo/hardware.ts';
 import { writeDemoRules } from './demo/metal.ts';
+import { DEMO_POOLS, startDemoActiveIq } from './demo/storage.ts';
 import { furnishDemo, nextSteps } from './demo/tour.ts';
 import { readFleetFile } from './fleet-file.ts';
 import { startPlacementOnly } from './placement-only.ts';
@@ -27,11 +28,14 @@ export async function serve(
   // V8 would take a search's state for long-lived after one collection in mid-request, and triple every later pause.
   setFlagsFromString('--no-allocation-site-pretenuring');
   const directory = resolve(data);
-  const configuration = loadConfiguration(allOptions, {
-    files: config,
-    env: process.env,
-    presets: demo ? demoPresets(directory) : {},
-  });
+  const load = (presets: Presets<typeof allOptions>) =>
+    loadConfiguration(allOptions, { files: config, env: process.env, presets });
+  const presets = demo ? demoPresets(directory) : {};
+  const given = load(presets);
+  // A real Active IQ must not inherit the stand-in's plain HTTP.
+  const needsStandIn = demo && fleet === undefined && given.settings.netapp_active_iq.aiq_hostname === undefined;
+  const standIn = needsStandIn ? await startDemoActiveIq(presets) : undefined;
+  const configuration = standIn ? load(standIn.presets) : given;
   const log = pino(
     { level: configuration.settings.DEFAULT.debug ? 'debug' : 'info', base: undefined },
     destination({ dest: 2, sync: true }),
@@ -54,11 +58,11 @@ export async function serve(
   const cloud = await startCloud({
     ...plan,
     hosts: own?.hosts ?? (demo ? DEMO_HOSTS : undefined),
-    pools: own?.pools,
+    pools: own?.pools ?? (demo ? DEMO_POOLS : undefined),
     rules: demo ? DEMO_RULES : undefined,
     furnish: demo ? (started) => furnishDemo(started, { directory, withServers: !own, print }) : undefined,
   });
   print(`Berth is ready at ${cloud.url}. The admin's credentials are in ${cloud.cloudsFile}.`);
   if (demo) print(nextSteps(cloud));
-  return cloud;
+  return { url: cloud.url, stop: () => cloud.stop().finally(() => standIn?.stop()) };
 }

@@ -7,6 +7,7 @@ import { DEMO_GATEWAYS, DEMO_HOSTS, DEMO_ZONE } from './hardware.ts';
 import { DEMO_NODES, enrolNodes } from './metal.ts';
 import { ownClient, type Call } from './own-client.ts';
 import { SAMPLE_ROUTER, addRouterFlavors, addSampleRouter } from './routers.ts';
+import { DEMO_POOLS, SAMPLE_SHARE, addSampleShare, addShareTypes } from './storage.ts';
 
 const BOOT_WITHIN_MS = 30_000;
 
@@ -24,11 +25,13 @@ async function reasonsFor(call: Call, id: string): Promise<string> {
   return decisions.reduce((later, { summary }) => `\n    ${summary}${later}`, '');
 }
 
-async function outcomeOf(call: Call, id: string): Promise<string> {
+const COLLECTIONS = { server: '/compute/v2.1/servers', share: '/share/v2/shares' };
+
+async function outcomeOf(call: Call, kind: keyof typeof COLLECTIONS, id: string): Promise<string> {
   const end = performance.now() + BOOT_WITHIN_MS;
   while (performance.now() < end) {
-    const { server } = await call<{ server: { status: string } }>('GET', `/compute/v2.1/servers/${id}`);
-    if (server.status !== 'BUILD') return server.status + (await reasonsFor(call, id));
+    const { status } = (await call<Record<typeof kind, { status: string }>>('GET', `${COLLECTIONS[kind]}/${id}`))[kind];
+    if (status !== 'BUILD' && status !== 'creating') return status + (await reasonsFor(call, id));
     await delay(10);
   }
   return 'still building';
@@ -36,7 +39,7 @@ async function outcomeOf(call: Call, id: string): Promise<string> {
 
 interface Tour {
   readonly directory: string;
-  /** The nodes and the sample servers and router make sense only on the demo's own hardware. */
+  /** The nodes and the sample servers, router and share make sense only on the demo's own hardware. */
   readonly withServers: boolean;
   readonly print: (text: string) => void;
 }
@@ -47,6 +50,7 @@ export async function furnishDemo(cloud: Cloud, { directory, withServers, print 
   if (existsSync(marker)) return;
   const call = ownClient(cloud.url, await cloud.issueAdminToken());
   const ids = new Map([...(await furnish(call)), ...(await addRouterFlavors(call))]);
+  await addShareTypes(call);
   if (withServers) {
     await enrolNodes(call, DEMO_ZONE);
     print(
@@ -55,12 +59,17 @@ export async function furnishDemo(cloud: Cloud, { directory, withServers, print 
     print(`It also has ${Object.keys(DEMO_NODES).length} simulated bare-metal nodes, metal-*.\n`);
     for (const [name, [flavor, image, network = 'private']] of Object.entries(SERVERS)) {
       const fields = { flavorRef: ids.get(flavor), imageRef: ids.get(image), networks: [{ uuid: ids.get(network) }] };
-      const { id } = await ensure(call, '/compute/v2.1/servers', name, fields);
-      print(`  ${name} (flavor ${flavor}, image ${image}): ${await outcomeOf(call, id)}`);
+      const { id } = await ensure(call, COLLECTIONS.server, name, fields);
+      print(`  ${name} (flavor ${flavor}, image ${image}): ${await outcomeOf(call, 'server', id)}`);
     }
     print(`\nThe hosts ${[...DEMO_GATEWAYS.keys()].join(', ')} are also gateways, and carry routers.\n`);
     const reasons = await reasonsFor(call, await addSampleRouter(call, ids));
     print(`  ${SAMPLE_ROUTER.name} (router flavor ${SAMPLE_ROUTER.flavor}) joins private to public:${reasons}\n`);
+    print(
+      `There are ${DEMO_POOLS.length} simulated storage pools. A stand-in for Active IQ scores those on filer@netapp.\n`,
+    );
+    const outcome = await outcomeOf(call, 'share', await addSampleShare(call));
+    print(`  ${SAMPLE_SHARE.name} (share type ${SAMPLE_SHARE.type}): ${outcome}\n`);
   }
   writeFileSync(marker, '');
 }
@@ -78,5 +87,8 @@ export function nextSteps({ cloudsFile }: Cloud): string {
     '  flavor=$(openstack --os-cloud berth network flavor show resilient -f value -c id)',
     '  openstack --os-cloud berth router create --extra-property name=flavor_id,value=$flavor my-router',
     `  ${program} explain --os-cloud berth my-router\n`,
+    'And a file share, placed by the advice of a stand-in for Active IQ:\n',
+    '  openstack --os-cloud berth share create --wait --share-type netapp --name my-share NFS 10',
+    `  ${program} explain --os-cloud berth my-share\n`,
   ].join('\n');
 }

@@ -45,6 +45,17 @@ it("makes a router by flavor with the README's commands, and moves it off a gate
   expect(await words('availability zone list --network -f value')).toBe('az1 available\naz2 available');
 });
 
+it("places a share by the stand-in's advice with the README's commands", async () => {
+  const server = await serveBerth(['--demo']);
+  expect(server.stdout).toMatch(
+    /stand-in for Active IQ.*\n\n +reports .*: available\n +On filer@netapp#quiet \(simulated/,
+  );
+  const [create, explain] = readmeCommands().filter((line) => line.includes(' my-share'));
+  const shell = shellFor(server);
+  expect(await shell(create)).toMatchObject({ code: 0, stdout: expect.stringMatching(/status +\| available/) });
+  expect((await shell(explain)).stdout).toMatch(/filer@netapp#quiet.*active-iq/s);
+});
+
 it("boots the demo's image on a real host with the README's commands", async () => {
   const [server, libvirt] = await Promise.all([serveBerth(['--demo']), startLibvirt()]);
   const own = [
