@@ -10,6 +10,7 @@ const PACKAGES = {
   postgresql: () => runs('sh', '-c', 'ls /usr/lib/postgresql/*/bin/initdb') || onPath('initdb')(),
   'python3-openstackclient': onPath('openstack'),
   'python3-ironicclient': hasModule('ironicclient'),
+  'python3-manilaclient': hasModule('manilaclient'),
   'python3-gabbi': hasModule('gabbi'),
   'python3-osc-placement': hasModule('osc_placement'),
   'python3-nova': hasModule('nova'),

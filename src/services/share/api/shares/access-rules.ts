@@ -8,7 +8,7 @@ import { findShare } from '../../db/shares.ts';
 import type { AccessRow, ShareRow } from '../../db/tables.ts';
 import type { Pairs } from '../../model/share.ts';
 import type { ShareApiDeps } from '../dependencies.ts';
-import { pairsIn as pairsParameter } from '../admin/dict-parameter.ts';
+import { dictParameter } from '../dict-parameter.ts';
 import { features } from '../versions.ts';
 import { ruleSummary, ruleView } from './access-view.ts';
 import { metadata, pairsIn, storedMetadata, without } from './fields.ts';
@@ -53,7 +53,7 @@ export function accessRuleRoutes({ db, clock }: ShareApiDeps): Route[] {
       },
       target: ownerOf,
       async handle({ resource, query, version }) {
-        const wanted = Object.entries(pairsParameter(query, 'metadata'));
+        const wanted = Object.entries(dictParameter(query, 'metadata'));
         const rules = await db.read((tx) => rulesOfShare(tx, resource.id));
         const matching = rules.filter((rule) => {
           const items = pairsIn(rule.metadata);

@@ -4,7 +4,7 @@ import { countShares, searchShares } from '../../db/share-search.ts';
 import type { ShareFilter, SharePage, SortColumn } from '../../db/share-search.ts';
 import type { ShareApiDeps } from '../dependencies.ts';
 import { pageOf } from '../links.ts';
-import { pairsIn as pairsParameter } from '../admin/dict-parameter.ts';
+import { dictParameter } from '../dict-parameter.ts';
 import { features } from '../versions.ts';
 import { shareSummary, shareView } from './view.ts';
 
@@ -63,7 +63,7 @@ function filterOf({ caller, query }: CallerRequest): ShareFilter {
       user_id: query.text('user_id'),
     },
     containing: { name: shown('name~'), description: shown('description~') },
-    pairs: { metadata: pairsParameter(query, 'metadata'), extra_specs: pairsParameter(query, 'extra_specs') },
+    pairs: { metadata: dictParameter(query, 'metadata'), extra_specs: dictParameter(query, 'extra_specs') },
     place: query.text('host'),
     locationPath: query.text('export_location_path'),
     locationId: query.text('export_location_id'),
