@@ -3,6 +3,7 @@ import { CAPABILITIES } from '../../../src/protocol/device-models.ts';
 import { baremetalOf, enrol } from '../../support/baremetal.ts';
 import { ok } from '../../support/client.ts';
 import { furnishShareAdministration } from './share-administration.ts';
+import { furnishShares } from './shares.ts';
 
 export const HOST_CREDENTIAL = Buffer.alloc(32).toString('base64url');
 
@@ -69,6 +70,7 @@ export async function furnish(admin) {
   const first = async (client, path) => Object.values(await ok(client.get(path)))[0][0];
   return {
     ...(await furnishShareAdministration(admin, user)),
+    ...(await furnishShares(admin)),
     users: user.userId,
     projects: user.projectId,
     roles: await make(identity, '/roles', 'role', { name: 'custom' }),

@@ -2,10 +2,11 @@ import { httpClient } from '../../support/client.ts';
 import { hostGroup, startTestCloud } from '../../support/cloud.ts';
 import { HOST_CREDENTIAL, furnish } from './furnishings.ts';
 import { SPARE_POOL } from './share-administration.ts';
+import { SHARE_POOL, spareShareFor } from './shares.ts';
 import { QUERIES, validBodies } from './valid-requests.ts';
 
 /** A route at the newest microversion that has it. */
-function describeRoute({ prefix, microversions }, route, ids, bodies) {
+function describeRoute({ prefix, microversions }, route, ids, bodies, admin) {
   const versions = Object.values(microversions?.features ?? {}).filter((version) => version.within(route));
   const resolved = (part) => (typeof part === 'function' ? part(versions.at(-1)) : part);
   const path = prefix + route.path;
@@ -28,7 +29,7 @@ function describeRoute({ prefix, microversions }, route, ids, bodies) {
     valid: async () => ({
       method: route.method,
       path,
-      params: Object.fromEntries(params),
+      params: { ...Object.fromEntries(params), ...(await spareShareFor(admin, route.action)) },
       query: QUERIES[name] ?? {},
       headers: { ...versionHeaders.at(-1), ...(route.consumes && { 'content-type': route.consumes[0] }) },
       body: await makeBody?.(),
@@ -43,12 +44,12 @@ function describeRoute({ prefix, microversions }, route, ids, bodies) {
 export async function cloudWithRoutes(log) {
   const cloud = await startTestCloud({
     hosts: [hostGroup({ count: 2, vcpus: 4096, memory_mb: 2 ** 22, gateway: true })],
-    pools: [SPARE_POOL],
+    pools: [SPARE_POOL, SHARE_POOL],
     log,
   });
   const ids = await furnish(cloud.admin);
   const bodies = validBodies(cloud.admin, ids);
-  const all = cloud.apis.flatMap((api) => api.routes.map((route) => describeRoute(api, route, ids, bodies)));
+  const all = cloud.apis.flatMap((api) => api.routes.map((route) => describeRoute(api, route, ids, bodies, cloud.admin)));
   const isDeletion = ({ method }) => method === 'DELETE';
   // A host that joins has no agent, so it must not be there to be chosen for a server.
   const isLate = ({ prefix }) => prefix === '/berth';

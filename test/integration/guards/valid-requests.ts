@@ -6,6 +6,7 @@ import { perform } from '../../support/moves.ts';
 import { addVif, nodeAs } from '../../support/provisioning.ts';
 import { hostReport, joinRequest } from './furnishings.ts';
 import { shareAdministrationBodies } from './share-administration.ts';
+import { shareBodies } from './shares.ts';
 
 let serial = 0;
 const name = () => `name-${++serial}`;
@@ -280,6 +281,7 @@ export function validBodies(admin, ids) {
       'POST /servers/:id/action os-getConsoleOutput': atRest({ 'os-getConsoleOutput': { length: 1 } }),
     }),
     ...below('/share/v2', shareAdministrationBodies(admin, ids)),
+    ...below('/share/v2', shareBodies(admin, ids)),
     ...below('/berth/v1', {
       'POST /cells': () => ({ cell: { name: `cell-${randomUUID()}` } }),
       'POST /join-tokens': () => ({ join_token: { cell: 'cell1', zone: 'a', expires_in: 60 } }),
