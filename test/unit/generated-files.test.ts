@@ -11,7 +11,10 @@ import { shareVersions } from '../../src/services/share/index.ts';
 it.each([
   { path: 'etc/berth.conf.sample', text: sampleFile(allOptions) },
   { path: 'docs/options.md', text: optionReference(allOptions) },
-  { path: 'docs/microversions.md', text: compatibilityPage([computeVersions, placementVersions, baremetalVersions, shareVersions]) },
+  {
+    path: 'docs/microversions.md',
+    text: compatibilityPage([computeVersions, placementVersions, baremetalVersions, shareVersions]),
+  },
 ])('$path matches the tables', async ({ path, text }) => {
   await expect(text).toMatchFileSnapshot(`../../${path}`);
 });

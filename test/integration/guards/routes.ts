@@ -49,7 +49,9 @@ export async function cloudWithRoutes(log) {
   });
   const ids = await furnish(cloud.admin);
   const bodies = validBodies(cloud.admin, ids);
-  const all = cloud.apis.flatMap((api) => api.routes.map((route) => describeRoute(api, route, ids, bodies, cloud.admin)));
+  const all = cloud.apis.flatMap((api) =>
+    api.routes.map((route) => describeRoute(api, route, ids, bodies, cloud.admin)),
+  );
   const isDeletion = ({ method }) => method === 'DELETE';
   // A host that joins has no agent, so it must not be there to be chosen for a server.
   const isLate = ({ prefix }) => prefix === '/berth';

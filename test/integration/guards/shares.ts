@@ -41,7 +41,10 @@ export function shareBodies(admin, { shares: id }) {
     access_list: () => null,
   };
   const underBothNames = Object.entries(actions).flatMap(([action, argument]) =>
-    [action, `os-${action}`].map((name) => [`POST /shares/:id/action ${name}`, async () => ({ [name]: await argument() })]),
+    [action, `os-${action}`].map((name) => [
+      `POST /shares/:id/action ${name}`,
+      async () => ({ [name]: await argument() }),
+    ]),
   );
   const share = { share_proto: 'NFS', size: 1, share_type: 'guarded', availability_zone: 'a', metadata };
   return {

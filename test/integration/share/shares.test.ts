@@ -140,6 +140,7 @@ describe('listing', () => {
     [{}, 'c b_1 a%'],
     [{ all_tenants: 1 }, 'c b_1 a%'],
     [{ sort_key: 'size', sort_dir: 'asc' }, 'a% c b_1'],
+    [{ sort_key: 'availability_zone', sort_dir: 'asc', limit: 1 }, 'b_1'],
     [{ limit: 1, offset: 1 }, 'b_1'],
     [{ name: 'c', status: 'available' }, 'c'],
     [{ 'name~': '%' }, 'a%'],
@@ -154,7 +155,9 @@ describe('listing', () => {
 
   it('pages by its links, and counts the whole', async () => {
     const first = await ok(list({ limit: 2, with_count: 'true' }));
-    const second = await ok(user.http.at('', 'shared-file-system 2.72').get(first.shares_links[0].href.slice(cloud.url.length)));
+    const second = await ok(
+      user.http.at('', 'shared-file-system 2.72').get(first.shares_links[0].href.slice(cloud.url.length)),
+    );
     expect([first.count, second.count, second.shares_links]).toEqual([3, 3, undefined]);
     expect([...first.shares, ...second.shares].map(({ name }) => name).sort()).toEqual(['a%', 'b_1', 'c']);
     expect(await names({ offset: shares.b_1.id })).toEqual(['a%']);
@@ -172,7 +175,8 @@ describe('listing', () => {
 
   it('lets only admins ask about hosts and extra specs', async () => {
     const theirs = { all_tenants: 1, project_id: user.projectId };
-    for (const host of ['nas1', 'nas1@a', 'nas1@a#one']) expect(await names({ ...theirs, host }, admin)).toEqual(['b_1']);
+    for (const host of ['nas1', 'nas1@a', 'nas1@a#one'])
+      expect(await names({ ...theirs, host }, admin)).toEqual(['b_1']);
     expect(await names({ ...theirs, host: 'nas' }, admin)).toEqual([]);
     expect(await names({ ...theirs, extra_specs: "{'a': 'b'}" }, admin)).toEqual([]);
     for (const query of [{ host: 'nas1' }, { sort_key: 'host' }, { extra_specs: '{}' }]) {

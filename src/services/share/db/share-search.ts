@@ -9,12 +9,14 @@ import { tables, type ShareRow } from './tables.ts';
 /** A share, with what other tables say about it. */
 export interface DescribedShare extends ShareRow {
   type_name: string;
+  /** Its pool's, or until it has one the zone that was asked for. */
+  shown_zone: string | null;
   /** Null until it has a pool. */
   simulated: Flag | null;
   rules_status: 'active' | 'error' | 'syncing';
 }
 
-export type SortColumn = keyof ShareRow;
+export type SortColumn = keyof DescribedShare;
 
 type ExactColumn = 'name' | 'description' | 'status' | 'type_id' | 'project_id' | 'user_id';
 
@@ -39,18 +41,27 @@ export interface SharePage {
 
 type Condition = RawBuilder<SqlBool>;
 
-const described = (tx: ReadTx) =>
+const ofService = (column: 'zone' | 'simulated') =>
+  sql`(select ${sql.ref(`s.${column}`)} from share_pools p join share_services s on s.name = p.service
+    where p.name = shares.pool)`;
+
+const withOtherTables = (tx: ReadTx) =>
   tables(tx)
     .selectFrom('shares')
     .selectAll()
     .select([
       sql<string>`(select t.name from share_types t where t.id = shares.type_id)`.as('type_name'),
-      sql<Flag | null>`(select s.simulated from share_pools p join share_services s on s.name = p.service
-        where p.name = shares.pool)`.as('simulated'),
-      // The three words sort in the order in which they prevail.
-      sql<DescribedShare['rules_status']>`coalesce((select min(case r.state when 'error' then 'error' else 'syncing' end)
+      sql<string | null>`coalesce(${ofService('zone')}, shares.zone)`.as('shown_zone'),
+      sql<Flag | null>`${ofService('simulated')}`.as('simulated'),
+      // An error prevails, and its word sorts first.
+      sql<
+        DescribedShare['rules_status']
+      >`coalesce((select min(case r.state when 'error' then 'error' else 'syncing' end)
         from share_access_rules r where r.share_id = shares.id and r.state <> 'active'), 'active')`.as('rules_status'),
     ]);
+
+/** Nested, so that the added columns can be sorted and paged on like any other. */
+const described = (tx: ReadTx) => tables(tx).selectFrom(withOtherTables(tx).as('shares')).selectAll();
 
 export const describeShare = (tx: ReadTx, id: string): Promise<DescribedShare | undefined> =>
   described(tx).where('id', '=', id).executeTakeFirst();
@@ -63,7 +74,9 @@ function holdsPair({ engine }: ReadTx, column: string, key: string, value: strin
 
 function exportedAt({ engine }: ReadTx, path: string): Condition {
   const paths =
-    engine === 'sqlite' ? sql`json_each(export_locations)` : sql`json_array_elements_text(cast(export_locations as json))`;
+    engine === 'sqlite'
+      ? sql`json_each(export_locations)`
+      : sql`json_array_elements_text(cast(export_locations as json))`;
   return sql`${path} in (select value from ${paths})`;
 }
 

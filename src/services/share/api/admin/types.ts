@@ -88,7 +88,10 @@ export function typeRoutes({ db, clock, settings }: ShareApiDeps): Route[] {
       // The client sends all_tenants with every look-up by name. A type belongs to no project.
       query: (version) => ['is_public', 'all_tenants', ...(version.has(features.typesBySpec) ? ['extra_specs'] : [])],
       async handle(request) {
-        const [isPublic, wanted] = [visibilityAsked(request), Object.entries(dictParameter(request.query, 'extra_specs'))];
+        const [isPublic, wanted] = [
+          visibilityAsked(request),
+          Object.entries(dictParameter(request.query, 'extra_specs')),
+        ];
         const shown = (await db.read((tx) => listTypes(tx, request.caller, isPublic)))
           .map((type) => view(type, request))
           // Only what the caller is shown is matched, or a filter would give the hidden specs away.

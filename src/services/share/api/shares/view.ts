@@ -25,7 +25,7 @@ export function shareView(share: DescribedShare, request: Request): object {
     status: share.status,
     size: share.size_gb,
     share_proto: share.protocol,
-    availability_zone: share.zone,
+    availability_zone: share.shown_zone,
     project_id: share.project_id,
     is_public: share.is_public === 1,
     metadata: pairsIn(share.metadata),
