@@ -68,9 +68,10 @@ describe('the contract', () => {
 
 describe('a share', () => {
   it.each([true, false])('offers its size, and takes it from the pool unless thin is %s', async (thin) => {
-    const [share] = await aShare({ thin });
+    const [share, location] = await aShare({ thin });
     for (const sizeGb of [1, 2, 1]) {
       await backend.resize({ ...share, sizeGb }, next());
+      expect((await host.read(location, 'kept')).stdout).toBe(share.id);
       expect(host.space(share.id).free).toBeCloseTo(sizeGb, 1);
       const takenGb = (statSync(imageOf(share)).blocks * 512) / 2 ** 30;
       expect(takenGb).toSatisfy((gb) => (thin ? gb < 0.1 : gb >= sizeGb));
@@ -99,6 +100,14 @@ describe('a share', () => {
       const done = [await host.read(location, 'kept'), await host.write(location, randomUUID(), 'text')];
       expect([rules, ...done.map(({ code }) => code === 0)]).toEqual([rules, reads, writes]);
     }
+  });
+
+  it('shuts out a client that already holds a file handle when its rule goes', async () => {
+    const [share] = await aShare();
+    const handle = await handleOf(host.nfsSocket, share.id, 'kept');
+    expect(await isUsable(host.nfsSocket, handle)).toBe(true);
+    await backend.setClients({ ...share, clients: [] }, next());
+    expect(await isUsable(host.nfsSocket, handle)).toBe(false);
   });
 
   it('is not shrunk below the number of its files', async () => {

@@ -38,9 +38,10 @@ export async function reserve(image: string, sizeGb: number, signal: AbortSignal
   await runProgram('fallocate', ['--length', String(imageBytes(sizeGb)), image], signal);
 }
 
-/** `cp` would also copy deleted files, and all that a thick share has reserved. */
-export async function copyUsedBlocks(image: string, copy: string, signal: AbortSignal): Promise<void> {
-  await runProgram('e2image', ['-r', '-a', image, copy], signal);
+/** `cp` is quicker, but of a thick image it would also copy deleted files and all that is only reserved. */
+export async function copyUsedBlocks(image: string, copy: string, thin: boolean, signal: AbortSignal): Promise<void> {
+  if (thin) await runProgram('cp', ['--reflink=auto', image, copy], signal);
+  else await runProgram('e2image', ['-r', '-a', image, copy], signal);
 }
 
 /** If this is cut short, the image may be beyond repair. */

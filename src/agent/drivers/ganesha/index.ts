@@ -155,7 +155,7 @@ export class GaneshaShares implements ShareDriver {
     try {
       await this.#daemon.withdraw(pseudoPath(id));
       await volume.unmount();
-      await volume.resizeUnmounted(sizeGb, signal);
+      await volume.resizeUnmounted(spec, signal);
     } finally {
       await volume.mount(record.thin);
       await this.#daemon.publish(this.#exportOf(volume, record));

@@ -180,10 +180,11 @@ export class Volume {
   }
 
   /** It works on a copy, since resize2fs cannot be cut short safely. */
-  async resizeUnmounted(sizeGb: number, signal: AbortSignal): Promise<void> {
+  async resizeUnmounted(size: Size, signal: AbortSignal): Promise<void> {
+    const { sizeGb } = size;
     const before = await sizeOf(this.#image);
     try {
-      if (before !== sizeGb) await this.#replaceByResizedCopy(sizeGb, signal);
+      if (before !== sizeGb) await this.#replaceByResizedCopy(size, signal);
     } catch (error) {
       if (sizeGb > before || !/^resize2fs: .*(No space left|not enough inodes)/i.test(messageOf(error))) throw error;
       throw new BelowUsedSpace(`The files of share ${this.id} do not fit in ${sizeGb} GiB.`);
@@ -192,9 +193,9 @@ export class Volume {
     }
   }
 
-  #replaceByResizedCopy(sizeGb: number, signal: AbortSignal): Promise<void> {
+  #replaceByResizedCopy({ sizeGb, thin }: Size, signal: AbortSignal): Promise<void> {
     return this.#withScratch(async (copy) => {
-      await copyUsedBlocks(this.#image, copy, signal);
+      await copyUsedBlocks(this.#image, copy, thin, signal);
       await resizeUnmounted(copy, sizeGb, signal);
       await runProgram('sync', [copy], signal);
       renameSync(copy, this.#image);
