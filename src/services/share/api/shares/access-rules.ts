@@ -17,8 +17,13 @@ import { getShare, isTheirs, ownerOf } from './lookup.ts';
 const path = '/v2/share-access-rules';
 const since = features.accessRules;
 
+interface RuleOfShare {
+  readonly rule: AccessRow;
+  readonly share: ShareRow;
+}
+
 /** Who may reach a public share is still its owner's business. */
-async function getRule(tx: ReadTx, caller: Caller, id: string): Promise<{ rule: AccessRow; share: ShareRow }> {
+async function getRule(tx: ReadTx, caller: Caller, id: string): Promise<RuleOfShare> {
   const rule = await findRule(tx, id);
   const share = rule && (await findShare(tx, rule.share_id));
   if (rule && share && isTheirs(caller, share)) return { rule, share };
@@ -29,7 +34,7 @@ export function accessRuleRoutes({ db, clock }: ShareApiDeps): Route[] {
   const onRule = {
     since,
     load: ({ caller, params }: CallerRequest<':id'>) => db.read((tx) => getRule(tx, caller, params.id)),
-    target: ({ share }: { rule: AccessRow; share: ShareRow }) => ownerOf(share),
+    target: ({ share }: RuleOfShare) => ownerOf(share),
   };
 
   const changeMetadata = (caller: Caller, id: string, next: (items: Pairs) => Pairs) =>

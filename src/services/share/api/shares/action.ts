@@ -14,7 +14,12 @@ interface Action<Argument extends TSchema> {
   /** The default is 202. */
   readonly status?: number;
   /** `share` is as it stands in `tx`. */
-  readonly run: (tx: WriteTx, share: DescribedShare, argument: Static<Argument>, request: CallerRequest) => Promise<unknown>;
+  readonly run: (
+    tx: WriteTx,
+    share: DescribedShare,
+    argument: Static<Argument>,
+    request: CallerRequest,
+  ) => Promise<unknown>;
 }
 
 /** The routes of an action on a share: under its name, and under the `os-` name that it had until 2.7. */
