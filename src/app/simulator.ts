@@ -136,7 +136,7 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
         guests: journal.section(guestsOf(host)),
         clock,
       });
-    const filer = { host: host.name, pools: pools.get(host.name) ?? [], clock };
+    const filer = { pools: pools.get(host.name) ?? [], clock };
     const share = new SimulatedShares({ ...filer, volumes: journal.section(volumesOf(host)) });
     return { guest, share, agent: new Agent({ guest, share }, journal.section(ledgerOf(host)), clock) };
   }

@@ -16,7 +16,6 @@ export interface SimulatedVolume extends Omit<ShareSpec, 'id' | 'mustExist'> {
 }
 
 export interface SimulatedFiler {
-  readonly host: string;
   readonly pools: readonly SimulatedStorage[];
   readonly volumes: Records<SimulatedVolume>;
   readonly clock: Clock;
@@ -54,7 +53,7 @@ export class SimulatedShares implements ShareDriver {
     const freeGb = this.#freeGb(pool) ?? Infinity;
     if (neededGb > freeGb) throw new Error(`Pool ${wanted.pool} has ${freeGb} GiB free, and ${neededGb} are needed.`);
     this.#store(id, volume);
-    return this.#stateOf(id, volume);
+    return this.#stateOf(id);
   }
 
   async ensureGone(id: string, signal: AbortSignal): Promise<void> {
@@ -68,7 +67,7 @@ export class SimulatedShares implements ShareDriver {
     const { volumes } = this.#filer;
     const observed = new Map<string, Observed<ShareState>>();
     for (const [key, volume] of id === undefined ? volumes.entries() : [[id, volumes.get(id)] as const]) {
-      if (volume) observed.set(key, { state: this.#stateOf(key, volume), interrupted: false });
+      if (volume) observed.set(key, { state: this.#stateOf(key), interrupted: false });
     }
     return Promise.resolve(observed);
   }
@@ -117,8 +116,9 @@ export class SimulatedShares implements ShareDriver {
   }
 
   /** No name under `.invalid` ever resolves, so nobody mounts a stranger's export. */
-  #stateOf(id: string, { backend, pool }: Place): ShareState {
-    return { exportLocations: [`${this.#filer.host}.simulated.invalid:/${backend}/${pool}/${id}`] };
+  #stateOf(id: string): ShareState {
+    // Tenants read it, so it names no host or pool.
+    return { exportLocations: [`simulated.invalid:/${id}`] };
   }
 
   async #takeTime(place: Place, signal: AbortSignal): Promise<void> {

@@ -104,7 +104,7 @@ it('serves shares from a host with no hypervisor, and brings them back after a r
   const changed = vi.fn();
   source.onChange(changed);
   const pools = simulatedPools([{ name: 'filer@nfs#one', total_gb: 10 }]);
-  const driver = new SimulatedShares({ host: 'filer', pools, volumes: machine.section('volumes'), clock });
+  const driver = new SimulatedShares({ pools, volumes: machine.section('volumes'), clock });
   let skippedMs = 0;
   const filer = {
     name: 'filer',
@@ -119,7 +119,7 @@ it('serves shares from a host with no hypervisor, and brings them back after a r
 
   const [backend] = await source.backends();
   const share = { id: 's', backend: 'nfs', pool: 'one', sizeGb: 3, thin: false, clients: [] };
-  expect(await backend.create(share, fenced(1))).toEqual({ exportLocations: ['filer.simulated.invalid:/nfs/one/s'] });
+  expect(await backend.create(share, fenced(1))).toEqual({ exportLocations: ['simulated.invalid:/s'] });
   driver.fill('s', 2);
   await expect(backend.resize({ ...share, sizeGb: 1 }, fenced(2))).rejects.toBeInstanceOf(WouldLoseData);
   const clients = [{ address: '2001:db8::/32', level: 'ro' }];

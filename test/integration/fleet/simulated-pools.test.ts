@@ -60,7 +60,7 @@ describe('simulated pools', () => {
   it('counts a thick share whole and a thin one as it is written', async () => {
     const { backend, simulator } = await storage();
     const { exportLocations } = await backend.create(SHARE, fenced(1));
-    expect(exportLocations).toEqual(['filer.simulated.invalid:/a/one/share-1']);
+    expect(exportLocations).toEqual(['simulated.invalid:/share-1']);
     await backend.create({ ...SHARE, id: 'thin', sizeGb: 500, thin: true }, fenced(1));
     simulator.fillShare('thin', 5);
     expect(await freeIn(backend)).toEqual({ one: 25 });

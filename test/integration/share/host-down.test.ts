@@ -21,7 +21,7 @@ it('ends every operation while a storage host is down, and catches up on its ret
   const disk = new Journal(join(directory, 'volumes'), { durable: false });
   afterwards(() => disk.close());
   const pools = simulatedPools([{ name: 'filer@nfs#one', total_gb: 100 }]);
-  const driver = new SimulatedShares({ host: 'filer', pools, volumes: disk.section('volumes'), clock });
+  const driver = new SimulatedShares({ pools, volumes: disk.section('volumes'), clock });
   const host = {
     ...{ url: `${url}/berth`, name: 'filer', directory, clock, log: testLog(), onMember: () => undefined },
     joinToken: async () => (await ok(admin.berth.post('/join-tokens', { join_token: {} }))).join_token.token,

@@ -71,7 +71,7 @@ describe('creating', () => {
     expect(share).toMatchObject({ status: 'creating', progress: '0%', size: 2, share_type: type.id });
     const made = await settled(owner, share.id);
     expect(made).toMatchObject({ status: 'available', name: 'données', progress: '100%', 'berth:simulated': true });
-    expect(JSON.stringify(made)).not.toMatch(/nas\d/);
+    expect(JSON.stringify([made, await shown(owner, share, '2.0')])).not.toMatch(/nas\d/);
     expect((await shown(admin, share)).host).toMatch(/^nas\d@/);
     await removeShare(owner, share);
   });
