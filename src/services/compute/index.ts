@@ -30,9 +30,15 @@ import { startServers } from './servers.ts';
 export type { CellSummary } from './api/cells.ts';
 export { computeVersions } from './api/versions.ts';
 export { CROSS_CELL_RULE } from './model/cell-gates.ts';
+export { hintedServers } from './model/affinity.ts';
 export type { Flavor } from './model/flavor.ts';
-export type { RequestSpec } from './model/request-spec.ts';
+export { requireResizable, requireRoomForImage } from './model/flavor-fit.ts';
+export { DISABLED_TRAIT, deviceTrait, imageTypeTrait } from './model/host-traits.ts';
+export type { Aggregate, ComputeHost } from './model/host.ts';
+export type { GroupRule, ImageMeta, RequestSpec } from './model/request-spec.ts';
+export { Decider, censusFor, loadPlugins, schedulerOptions } from './scheduler/index.ts';
 export type { AsyncHostWeigher, HostFilter, HostState, HostWeigher, SchedulerPlugin } from './scheduler/index.ts';
+export type { HostRequest, Outcome, SchedulerSettings, Situation } from './scheduler/index.ts';
 
 export const computeOptions = [catalogOptions, hostOptions, schedulerOptions, serverOptions] as const;
 

@@ -143,6 +143,14 @@ export class Decider {
     return this.#crediting(request, () => this.#decide(request, seed, situation));
   }
 
+  /** Every host that passes Placement and the filters, unweighed. */
+  fitting(request: HostRequest, situation: Situation): ComputeHost[] {
+    const context = this.#contextOf(request, situation);
+    const scope = scopeOf(context.table, request);
+    const { survivors } = this.#crediting(request, () => shortlist(scope, this.#filtersFor(request), context));
+    return survivors.map(({ host }) => host);
+  }
+
   /** The first few ways in which one host could take the server now, or why it cannot. */
   tryHost(
     request: HostRequest,

@@ -18,9 +18,11 @@ import { followDemands } from './port-claims.ts';
 import type { Scheduler } from './scheduler.ts';
 
 export { Decider, type Outcome, type Situation } from './decider.ts';
+export type { HostRequest } from './host-request.ts';
 export type { HostState } from './host-state.ts';
 export { schedulerOptions, type SchedulerSettings } from './options.ts';
 export type { AsyncHostWeigher, HostFilter, HostWeigher, SchedulerPlugin } from './plugins.ts';
+export { loadPlugins } from './plugins.ts';
 export type { Choice } from './promised.ts';
 export { NoValidHost, type Placed, type Scheduler, type Transact } from './scheduler.ts';
 
@@ -40,7 +42,7 @@ export interface SchedulerDeps {
 }
 
 /** As in Nova, an aggregate's multiplier cannot switch the weigher on. */
-function censusFor({ filter_scheduler: options }: SchedulerSettings): ImageCensus | undefined {
+export function censusFor({ filter_scheduler: options }: SchedulerSettings): ImageCensus | undefined {
   if (options.image_props_weight_multiplier === 0) return undefined;
   return new ImageCensus(propertyWeights(options.image_props_weight_setting));
 }

@@ -1,0 +1,3 @@
+export { Rehearsal, type RehearsalSettings } from './rehearsal.ts';
+export { PLAIN_IMAGE, flavorOf, imageOf, offersOf, stageOf } from './snapshot-stage.ts';
+export type { Guest, Stage } from './stage.ts';

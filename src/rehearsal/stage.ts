@@ -1,0 +1,22 @@
+import type { Aggregate, ComputeHost, RequestSpec } from '../services/compute/index.ts';
+import type { Allocations, IndexedProvider } from '../services/placement/index.ts';
+
+/** A server that has a host. */
+export interface Guest {
+  readonly id: string;
+  readonly name: string;
+  readonly status: string;
+  readonly host: string;
+  /** As the scheduler would be told of it again. */
+  readonly spec: RequestSpec;
+  readonly allocations: Allocations;
+}
+
+/** A cloud at one moment, in the scheduler's own terms. Nothing changes it. */
+export interface Stage {
+  /** Their usage includes the guests'. */
+  readonly providers: readonly IndexedProvider[];
+  readonly hosts: readonly ComputeHost[];
+  readonly aggregates: readonly Aggregate[];
+  readonly guests: readonly Guest[];
+}

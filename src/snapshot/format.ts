@@ -1,0 +1,134 @@
+/*
+ * What a snapshot file holds. It is stored as it stands, so its keys are spelled for the wire, and a released key keeps
+ * its meaning. Readers ignore keys that they do not know; a change that they must not ignore raises the version.
+ */
+import { Type, type Static, type TSchema } from 'typebox';
+import { CAPABILITIES } from '../protocol/device-models.ts';
+
+export const SNAPSHOT_FORMAT = 'berth-snapshot';
+export const SNAPSHOT_VERSION = 1;
+
+const text = Type.String();
+const texts = Type.Array(text);
+const whole = Type.Integer({ minimum: 0 });
+const yesOrNo = Type.Boolean();
+const pairs = Type.Record(text, text);
+const orNull = <Schema extends TSchema>(schema: Schema) => Type.Union([schema, Type.Null()]);
+const resources = Type.Record(text, whole);
+/** By provider, and then by resource class. */
+const allocations = Type.Record(text, resources);
+
+const inventory = Type.Object({
+  total: whole,
+  reserved: whole,
+  min_unit: whole,
+  max_unit: whole,
+  step_size: Type.Integer({ minimum: 1 }),
+  allocation_ratio: Type.Number({ minimum: 0 }),
+});
+
+const provider = Type.Object({
+  uuid: text,
+  name: text,
+  parent: orNull(text),
+  inventories: Type.Record(text, inventory),
+  traits: texts,
+  aggregates: texts,
+});
+
+/** One for each hypervisor. A service that manages several, as for bare metal, gives several. */
+const host = Type.Object({
+  /** Unique. It is the service's host if that has one hypervisor, and else the hypervisor's own name. */
+  name: text,
+  /** The host of its compute service, which is what a migration and a change of status name. */
+  service: text,
+  /** The UUID of its root provider. */
+  provider: text,
+  cell: orNull(text),
+  zone: text,
+  disabled: yesOrNo,
+  up: yesOrNo,
+  simulated: yesOrNo,
+  hypervisor: Type.Object({ type: text, version: whole }),
+  /** Only Berth tells these two. Without them, they follow from the provider's traits. */
+  capabilities: Type.Optional(Type.Record(Type.Enum(CAPABILITIES), texts)),
+  image_formats: Type.Optional(texts),
+});
+
+const aggregate = Type.Object({ id: whole, uuid: text, name: text, metadata: pairs, hosts: texts });
+
+const flavor = Type.Object({
+  id: text,
+  name: text,
+  vcpus: whole,
+  ram_mb: whole,
+  root_gb: whole,
+  ephemeral_gb: whole,
+  swap_mb: whole,
+  is_public: yesOrNo,
+  extra_specs: pairs,
+  /** False for one that only servers still have, because it has been changed or deleted since. Its id is then made up. */
+  listed: yesOrNo,
+});
+
+const image = Type.Object({
+  id: text,
+  name: orNull(text),
+  disk_format: text,
+  min_ram_mb: whole,
+  min_disk_gb: whole,
+  /** Only those that bear on scheduling. */
+  properties: pairs,
+  /** False for one that only servers still have. */
+  listed: yesOrNo,
+});
+
+const group = Type.Object({
+  id: text,
+  policy: Type.Enum(['affinity', 'anti-affinity', 'soft-affinity', 'soft-anti-affinity']),
+  max_per_host: Type.Integer({ minimum: 1 }),
+  project: text,
+});
+
+const server = Type.Object({
+  id: text,
+  name: text,
+  project: text,
+  status: text,
+  /** These four name entries of the snapshot's own lists. A server that boots from a volume has no image. */
+  host: orNull(text),
+  flavor: text,
+  image: orNull(text),
+  group: orNull(text),
+  /** The zone that it may not leave. */
+  zone: orNull(text),
+  hints: Type.Optional(Type.Record(text, texts)),
+  /** What its ports need of a provider, such as a minimum bandwidth. */
+  ports: Type.Optional(Type.Array(Type.Object({ id: text, resources, traits: texts }))),
+  allocations,
+});
+
+export const snapshotSchema = Type.Object({
+  format: Type.Literal(SNAPSHOT_FORMAT),
+  version: Type.Literal(SNAPSHOT_VERSION),
+  taken_at: text,
+  anonymised: yesOrNo,
+  /** What could not be read or had to be assumed, a sentence each. Every answer from the snapshot repeats them. */
+  gaps: texts,
+  providers: Type.Array(provider),
+  /** What others than the servers hold: moves under way, and claims that have leaked. */
+  other_claims: Type.Array(Type.Object({ consumer: text, allocations })),
+  hosts: Type.Array(host),
+  aggregates: Type.Array(aggregate),
+  flavors: Type.Array(flavor),
+  images: Type.Array(image),
+  groups: Type.Array(group),
+  servers: Type.Array(server),
+});
+
+export type Snapshot = Static<typeof snapshotSchema>;
+export type SnapshotProvider = Static<typeof provider>;
+export type SnapshotHost = Static<typeof host>;
+export type SnapshotFlavor = Static<typeof flavor>;
+export type SnapshotImage = Static<typeof image>;
+export type SnapshotServer = Static<typeof server>;
