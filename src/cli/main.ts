@@ -4,6 +4,7 @@ import { OperatorError, Refusal, systemCodeOf } from '../base/errors.ts';
 import { addAgentCommand } from './agent.ts';
 import { addAuditCommand } from './audit.ts';
 import { addCellCommand } from './cell.ts';
+import { addDrainCommand } from './drain/index.ts';
 import { addExplainCommand } from './explain.ts';
 import { addHostCommand } from './host.ts';
 import { addOperationCommand } from './operation.ts';
@@ -29,6 +30,7 @@ for (const add of [
   addAuditCommand,
   addPlacementCommand,
   addRulesCommand,
+  addDrainCommand,
 ])
   add(program);
 
