@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { Document, Scalar, parseDocument } from 'yaml';
-import { FileError, messageOf } from '../base/errors.ts';
+import { messageOf } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
+import { writeSecretFile } from '../base/secret-file.ts';
 import { readTextFile } from '../base/text-file.ts';
 import { ADMIN, DOMAIN, REGION, identityCatalogEntry } from '../services/identity/index.ts';
 import { readYamlFile } from './yaml-file.ts';
@@ -31,28 +32,6 @@ export interface CloudsFileSettings {
   /** `BERTH_ADMIN_PASSWORD`. Empty counts as not given. */
   readonly password: string | undefined;
   readonly log: Log;
-}
-
-function synced(descriptor: number, text?: string): void {
-  try {
-    if (text !== undefined) writeFileSync(descriptor, text);
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
-}
-
-/** A reader, or the next start after a power cut, finds the old text or the new. Only the owner can read either. */
-function writeSecretFile(path: string, text: string): void {
-  const draft = `${path}.new`;
-  try {
-    rmSync(draft, { force: true });
-    synced(openSync(draft, 'wx', 0o600), text);
-    renameSync(draft, path);
-    synced(openSync(dirname(path), 'r'));
-  } catch (error) {
-    throw new FileError(path, undefined, `it cannot be written: ${messageOf(error)}`);
-  }
 }
 
 /** Always quoted, since Python's YAML 1.1 takes many bare words for numbers, dates or booleans. */

@@ -7,7 +7,7 @@ const READ_FAULTS: Readonly<Record<string, string>> = {
   EACCES: 'permission to read it is denied',
 };
 
-function encodingOf(bytes: Buffer): string {
+export function encodingOf(bytes: Buffer): string {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf-16le';
   return bytes[0] === 0xfe && bytes[1] === 0xff ? 'utf-16be' : 'utf-8';
 }
@@ -23,10 +23,15 @@ function readBytes(path: string, maxBytes: number): Buffer | undefined {
   }
 }
 
-/** Reads a file as editors save it: UTF-8 or UTF-16, with or without a byte order mark, with any line ending. */
-export function readTextFile(path: string, maxBytes: number): string {
+export function readFileBytes(path: string, maxBytes: number): Buffer {
   const bytes = readBytes(path, maxBytes);
   if (!bytes || bytes.length > maxBytes) throw new FileError(path, undefined, `the limit is ${maxBytes} bytes`);
+  return bytes;
+}
+
+/** Reads a file as editors save it: UTF-8 or UTF-16, with or without a byte order mark, with any line ending. */
+export function readTextFile(path: string, maxBytes: number): string {
+  const bytes = readFileBytes(path, maxBytes);
   const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
   const unreadable = text.search(/[\0\uFFFD]/);
   if (unreadable < 0) return text;

@@ -124,6 +124,8 @@ export const snapshotSchema = Type.Object({
   images: Type.Array(image),
   groups: Type.Array(group),
   servers: Type.Array(server),
+  /** Only Berth tells them: by section and name, each as its configuration file would spell it. */
+  scheduler_options: Type.Optional(Type.Record(text, pairs)),
 });
 
 export type Snapshot = Static<typeof snapshotSchema>;
