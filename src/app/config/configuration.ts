@@ -173,7 +173,15 @@ export function loadConfiguration<Table extends OptionTable>(
   table: Table,
   { files = [], env = {}, presets = {} }: ConfigurationInputs<NoInfer<Table>> = {},
 ): Configuration<Table> {
-  const written = readAssignments(files, env);
+  return configurationOf(table, readAssignments(files, env), presets);
+}
+
+/** `written` has the weakest first. */
+export function configurationOf<Table extends OptionTable>(
+  table: Table,
+  written: readonly Assignment[],
+  presets: Presets<NoInfer<Table>> = {},
+): Configuration<Table> {
   const declared = { ...table, [CELL_SECTION]: cellOptions };
   const listed = listedSections(withNamedSections(declared, written), written);
   const assignments = written.map((assignment) => respelled(assignment, listed));

@@ -1,6 +1,8 @@
-export type { Source } from './assignments.ts';
-export { loadConfiguration, type Configuration, type ConfigurationInputs, type Presets } from './configuration.ts';
+export { describeSource, optionLabel, readAssignments, sectionKey } from './assignments.ts';
+export type { Assignment, Source } from './assignments.ts';
+export { configurationOf, loadConfiguration } from './configuration.ts';
+export type { Configuration, ConfigurationInputs, Presets } from './configuration.ts';
 export { connectionOption, coreOptions } from './core-options.ts';
 export { optionReference, sampleFile } from './documents.ts';
-export { mergeOptions } from './option-tables.ts';
+export { formatValue, mergeOptions } from './option-tables.ts';
 export { loadPolicy } from './policy-file.ts';

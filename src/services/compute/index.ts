@@ -36,6 +36,7 @@ export { requireResizable, requireRoomForImage } from './model/flavor-fit.ts';
 export { DISABLED_TRAIT, deviceTrait, imageTypeTrait } from './model/host-traits.ts';
 export type { Aggregate, ComputeHost } from './model/host.ts';
 export type { GroupRule, ImageMeta, RequestSpec } from './model/request-spec.ts';
+export { KNOWN_FILTERS, KNOWN_WEIGHERS, className } from './scheduler/index.ts';
 export { Decider, censusFor, loadPlugins, schedulerOptions } from './scheduler/index.ts';
 export type { AsyncHostWeigher, HostFilter, HostState, HostWeigher, SchedulerPlugin } from './scheduler/index.ts';
 export type { HostRequest, Outcome, SchedulerSettings, Situation } from './scheduler/index.ts';

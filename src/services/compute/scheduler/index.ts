@@ -20,7 +20,7 @@ import type { Scheduler } from './scheduler.ts';
 export { Decider, type Outcome, type Situation } from './decider.ts';
 export type { HostRequest } from './host-request.ts';
 export type { HostState } from './host-state.ts';
-export { schedulerOptions, type SchedulerSettings } from './options.ts';
+export { KNOWN_FILTERS, KNOWN_WEIGHERS, className, schedulerOptions, type SchedulerSettings } from './options.ts';
 export type { AsyncHostWeigher, HostFilter, HostWeigher, SchedulerPlugin } from './plugins.ts';
 export { loadPlugins } from './plugins.ts';
 export type { Choice } from './promised.ts';

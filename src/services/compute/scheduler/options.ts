@@ -48,6 +48,15 @@ export const ALL_WEIGHERS = 'all_weighers';
 /** `nova.scheduler.weights.ram.RAMWeigher` is `RAMWeigher`. */
 export const className = (path: string): string => path.slice(path.lastIndexOf('.') + 1);
 
+/** The names that `enabled_filters` and `weight_classes` accept. */
+export const KNOWN_FILTERS: readonly string[] = [...OPTIONAL_FILTERS, ...STANDING_FILTERS];
+export const KNOWN_WEIGHERS: readonly string[] = [
+  ALL_WEIGHERS,
+  ...Object.keys(OPTIONAL_WEIGHERS),
+  ...STANDING_WEIGHERS,
+  ...ABSENT_WEIGHERS,
+];
+
 function classList(
   kind: string,
   known: readonly string[],
@@ -129,7 +138,7 @@ export const schedulerOptions = {
   filter_scheduler: {
     enabled_filters: classList(
       'filter',
-      [...OPTIONAL_FILTERS, ...STANDING_FILTERS],
+      KNOWN_FILTERS,
       [
         'ComputeFilter',
         'ComputeCapabilitiesFilter',
@@ -141,7 +150,7 @@ export const schedulerOptions = {
     ),
     weight_classes: classList(
       'weigher',
-      [ALL_WEIGHERS, ...Object.keys(OPTIONAL_WEIGHERS), ...STANDING_WEIGHERS, ...ABSENT_WEIGHERS],
+      KNOWN_WEIGHERS,
       [`nova.scheduler.weights.${ALL_WEIGHERS}`],
       'The weighers to run. Soft server-group policies count whether or not their weighers are listed.',
     ),
