@@ -102,7 +102,7 @@ export interface AddressRow {
 }
 
 /** The ends are 32 hexadecimal digits, so that they sort as numbers do. */
-interface FreeRangeRow {
+export interface FreeRangeRow {
   subnet_id: string;
   low: string;
   high: string;
