@@ -63,8 +63,10 @@ const move = Type.Object({
 const stranded = Type.Object({
   code: text,
   reason: text,
-  /** Each would let one of these servers move. */
-  fixes: Type.Array(Type.Object({ kind: text, sentence: text })),
+  /** Each was checked, and would let the first of these servers move once the plan has run. Least first. */
+  fixes: Type.Array(Type.Object({ summary: text, changes: Type.Array(Type.Object({ kind: text })) })),
+  /** What to do, where the scheduler has no say or no fix was found. */
+  advice: orNull(text),
   servers: Type.Array(Type.Object({ id: text, name: text, host: text })),
 });
 
