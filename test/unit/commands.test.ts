@@ -50,7 +50,7 @@ describe('berth serve', () => {
 
   it.each([
     { flag: '--config', text: '[scheduler]\n\nmax_attempts = lots\n', want: /:3: .*max_attempts.*integer/ },
-    { flag: '--fleet', text: 'hosts:\n  - name: a\n    vcpu: 4\n', want: /:3: .*vcpus/ },
+    { flag: '--fleet', text: 'hosts:\n  - name: a\n    vcpu: 4\n', want: /:3:5: .*vcpus/ },
   ])('names the file, line and cause of a mistake in $flag', async ({ flag, text, want }) => {
     const file = join(scratchDirectory(), 'mine');
     writeFileSync(file, text);
