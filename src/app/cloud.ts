@@ -25,6 +25,7 @@ import type { SimulatedHost } from './simulated-hosts.ts';
 import type { SimulatedPool } from './simulated-pools.ts';
 import { startSimulator, type Simulator } from './simulator.ts';
 import { allRules, catalog, type allOptions } from './tables.ts';
+import type { Twin } from './twin/twin.ts';
 
 export interface CloudPlan {
   readonly directory: string;
@@ -33,6 +34,8 @@ export interface CloudPlan {
   /** With neither of these, the simulated hosts and pools of the last start carry on. */
   readonly hosts?: readonly SimulatedHost[] | undefined;
   readonly pools?: readonly SimulatedPool[] | undefined;
+  /** Makes it a copy of another cloud. */
+  readonly twin?: Twin | undefined;
   /** In place of some defaults. The policy file still has the last word. */
   readonly rules?: RuleTable | undefined;
   /** Used on the first start only. */
@@ -71,7 +74,8 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
   const policy = loadPolicy(rules, settings.oslo_policy.policy_file, (warning) => log.warn({}, warning));
   const store = await openStore({ directory, connection: settings.database.connection, cellConnections, clock, log });
   onStop(() => store.close());
-  await claimForMode('cloud', directory, store.api);
+  await claimForMode(plan.twin ? 'twin' : 'cloud', directory, store.api);
+  await plan.twin?.claim(store.api);
   const base = { db: store.api, clock, log, settings, directory };
 
   const cloudsFile = cloudsFileIn({ directory, password: plan.adminPassword, log });
@@ -106,6 +110,7 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
   });
   const simulator = await kept(startSimulator({ ...base, fleet, images, hosts: plan.hosts, pools: plan.pools }));
   const shares = await kept(startShares({ ...base, sagas, decisions, fleet, projectExists, metrics: probes.metrics }));
+  await plan.twin?.load({ db: store.api, identity, placement, images, fleet, compute, simulator });
   await shares.refresh();
   const auditing = auditRoutes({
     ...base,

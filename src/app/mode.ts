@@ -4,7 +4,9 @@ import { OperatorError } from '../base/errors.ts';
 import { migrate, tablesOf, type Database, type Schema } from '../store/index.ts';
 
 /** Stored in the database, and part of a file's name. */
-export type Mode = 'cloud' | 'placement-only';
+const MODES = ['cloud', 'placement-only', 'twin'] as const;
+
+export type Mode = (typeof MODES)[number];
 
 const tables = tablesOf<{ serving_mode: { mode: Mode } }>();
 
@@ -17,25 +19,28 @@ const modeSchema: Schema = {
   ],
 };
 
-const MISMATCH: Readonly<Record<Mode, string>> = {
-  cloud: 'belongs to berth serve --placement-only. Add that flag',
-  'placement-only': 'belongs to a whole cloud. Leave out --placement-only',
-};
+function mismatch(owner: Mode, wanted: Mode): string {
+  if (owner === 'placement-only') return 'belongs to berth serve --placement-only. Add that flag';
+  if (owner === 'twin') return "belongs to a snapshot's twin. Give that snapshot with --snapshot";
+  return `belongs to a whole cloud. Leave out ${wanted === 'twin' ? '--snapshot' : '--placement-only'}`;
+}
 
 /**
- * Marks new data with its mode, and refuses the other's. A whole cloud would take another Nova's allocations for leaks,
+ * Marks new data with its mode, and refuses another's. A whole cloud would take another Nova's allocations for leaks,
  * and Placement alone would let them change behind the back of the cloud's own servers.
  */
 export async function claimForMode(mode: Mode, directory: string, db: Database): Promise<void> {
   const marker = (of: Mode) => join(directory, `${of}.mode`);
-  if (existsSync(marker(mode === 'cloud' ? 'placement-only' : 'cloud')))
-    throw new OperatorError(`The data directory ${directory} ${MISMATCH[mode]}, or choose another with --data.`);
+  const owner = MODES.find((other) => other !== mode && existsSync(marker(other)));
+  if (owner)
+    throw new OperatorError(`The data directory ${directory} ${mismatch(owner, mode)}, or choose another with --data.`);
 
   await migrate(db, modeSchema);
   await db.write(async (tx) => {
     const stored = await tables(tx).selectFrom('serving_mode').select('mode').executeTakeFirst();
     if (!stored) await tables(tx).insertInto('serving_mode').values({ mode }).execute();
-    else if (stored.mode !== mode) throw new OperatorError(`The database ${MISMATCH[mode]}, or choose another.`);
+    else if (stored.mode !== mode)
+      throw new OperatorError(`The database ${mismatch(stored.mode, mode)}, or choose another.`);
   });
   if (!existsSync(marker(mode))) writeFileSync(marker(mode), '');
 }

@@ -16,13 +16,14 @@ export interface ServeOptions {
   readonly listen: CloudPlan['listen'];
   readonly config: readonly string[];
   readonly fleet?: string;
+  readonly snapshot?: string;
   readonly demo?: boolean;
   readonly placementOnly?: boolean;
 }
 
 /** Starts a cloud as `berth serve` does. The log goes to standard error, and what people read to `print`. */
 export async function serve(
-  { data, listen, config, fleet, demo, placementOnly }: ServeOptions,
+  { data, listen, config, fleet, snapshot, demo, placementOnly }: ServeOptions,
   print: (text: string) => void,
 ): Promise<Pick<Cloud, 'url' | 'stop'>> {
   // V8 would take a search's state for long-lived after one collection in mid-request, and triple every later pause.
@@ -30,8 +31,10 @@ export async function serve(
   const directory = resolve(data);
   const load = (presets: Presets<typeof allOptions>) =>
     loadConfiguration(allOptions, { files: config, env: process.env, presets });
-  const presets = demo ? demoPresets(directory) : {};
+  const twin = snapshot === undefined ? undefined : await (await import('./twin/index.ts')).twinOfFile(snapshot);
+  const presets = demo ? demoPresets(directory) : (twin?.presets ?? {});
   const given = load(presets);
+  twin?.checkConfiguration(given);
   // A real Active IQ must not inherit the stand-in's plain HTTP.
   const needsStandIn = demo && fleet === undefined && given.settings.netapp_active_iq.aiq_hostname === undefined;
   const standIn = needsStandIn ? await startDemoActiveIq(presets) : undefined;
@@ -59,9 +62,11 @@ export async function serve(
     ...plan,
     hosts: own?.hosts ?? (demo ? DEMO_HOSTS : undefined),
     pools: own?.pools ?? (demo ? DEMO_POOLS : undefined),
-    rules: demo ? DEMO_RULES : undefined,
+    twin,
+    rules: demo ? DEMO_RULES : twin?.rules,
     furnish: demo ? (started) => furnishDemo(started, { directory, withServers: !own, print }) : undefined,
   });
+  if (twin) print(twin.describe(configuration));
   print(`Berth is ready at ${cloud.url}. The admin's credentials are in ${cloud.cloudsFile}.`);
   if (demo) print(nextSteps(cloud));
   return { url: cloud.url, stop: () => cloud.stop().finally(() => standIn?.stop()) };

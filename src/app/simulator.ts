@@ -10,7 +10,7 @@ import { OperatorError, isRefusal } from '../base/errors.ts';
 import { newUuid } from '../base/ids.ts';
 import type { Log } from '../base/log.ts';
 import { periodically } from '../base/periodic.ts';
-import type { Fleet, FleetMember, ImageDepot } from '../fleet/index.ts';
+import type { Fleet, FleetMember, ImageDepot, PlacedGuest } from '../fleet/index.ts';
 import type { Order } from '../protocol/messages.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
 import { withBackends, type SimulatedPool } from './simulated-pools.ts';
@@ -31,6 +31,10 @@ export interface SimulatorDependencies {
 }
 
 export interface Simulator {
+  /** Makes these all the hosts that it has. */
+  declareHosts(hosts: readonly SimulatedHost[]): Promise<void>;
+  /** Puts guests on their hosts without booting them. The fleet must be told apart. Safe to repeat. */
+  adoptGuests(guests: readonly PlacedGuest[]): void;
   /** Has a guest shut itself down, and resolves once the fleet has heard. */
   powerOffGuest(host: string, guestId: string): Promise<void>;
   /** Has a host fail each order that `fails` picks, and carry out the rest. With no `fails` it is mended. */
@@ -116,7 +120,8 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
   const { fleet, clock } = dependencies;
   const id = identityOf(journal);
   await declare(dependencies, journal, id);
-  const hosts = new Map((await fleet.simulation.hosts(id)).map((host) => [host.name, host]));
+  const readHosts = async () => new Map((await fleet.simulation.hosts(id)).map((host) => [host.name, host]));
+  let hosts = await readHosts();
   forgetRemovedHosts(journal, [...hosts.values()]);
 
   const pools = groupBy(
@@ -169,11 +174,20 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
     return Promise.resolve();
   });
 
+  function hypervisorOf(host: string): SimulatedHypervisor {
+    const hypervisor = machineNamed(host)?.guest;
+    if (!hypervisor) throw new Error(unknown(host));
+    return hypervisor;
+  }
+
   return {
+    async declareHosts(wanted) {
+      await declare({ ...dependencies, hosts: wanted }, journal, id);
+      hosts = await readHosts();
+    },
+    adoptGuests: (guests) => guests.forEach(({ host, spec }) => hypervisorOf(host).adopt(spec)),
     async powerOffGuest(host, guestId) {
-      const hypervisor = machineNamed(host)?.guest;
-      if (!hypervisor) throw new Error(unknown(host));
-      hypervisor.powerOff(guestId);
+      hypervisorOf(host).powerOff(guestId);
       await link.recheck({ host, kind: 'guest', id: guestId });
     },
     breakHost: (host, fails) => void faults.set(host, fails),

@@ -30,6 +30,13 @@ export function addServeCommand(program: Command): void {
     .option('--fleet <file>', 'a YAML file of simulated hosts')
     .option('--demo', 'start with sample hosts, flavors, images, networks and servers')
     .addOption(
+      new Option('--snapshot <file>', 'run a simulated twin of the cloud in a snapshot').conflicts([
+        'fleet',
+        'demo',
+        'placementOnly',
+      ]),
+    )
+    .addOption(
       new Option('--placement-only', "serve Placement alone, at the root path, for another cloud's Nova").conflicts([
         'fleet',
         'demo',

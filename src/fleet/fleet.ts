@@ -69,7 +69,13 @@ export interface ImageDepot {
   fillTemporary(imageId: string, data: { format: string; size: number | undefined; body: Readable }): Promise<void>;
 }
 
-export type HostDeclaration = Pick<FleetMember, 'name' | 'cell' | 'zone' | 'report'>;
+/** A `uuid` counts only for a new host. */
+export type HostDeclaration = Pick<FleetMember, 'name' | 'cell' | 'zone' | 'report'> & { readonly uuid?: string };
+
+export interface PlacedGuest {
+  readonly host: string;
+  readonly spec: GuestSpec;
+}
 
 /** A simulated host that should have gone, and the listener's reason for keeping it. */
 export interface KeptHost {
@@ -96,6 +102,8 @@ export interface Simulation {
   /** Changes only what differs. Takes over any host of the same name from another simulator. */
   declare(agentId: string, hosts: readonly HostDeclaration[]): Promise<KeptHost[]>;
   hosts(agentId: string): Promise<FleetMember[]>;
+  /** Stores guests that their hosts have already, so no order is sent. */
+  adoptGuests(tx: WriteTx, guests: readonly PlacedGuest[]): Promise<void>;
   /** As `host@backend#pool`. */
   poolsInUse(): Promise<Set<string>>;
   /** Sends the agent its whole desired state, and from then on each new order. */
@@ -140,7 +148,7 @@ export interface Fleet {
   /** The end of the guest's serial output. Rejects with a `HostFailure`. */
   consoleLog(host: string, guestId: string, signal: AbortSignal): Promise<string>;
   /** Every guest that should exist, or those with one id. */
-  desiredGuests(tx: ReadTx, guestId?: string): Promise<{ host: string; spec: GuestSpec }[]>;
+  desiredGuests(tx: ReadTx, guestId?: string): Promise<PlacedGuest[]>;
   /** Asks the host itself. Rejects with a `HostFailure`. */
   hasGuest(host: string, guestId: string, signal: AbortSignal): Promise<boolean>;
   /** Nothing if the guest should not exist on this host. */

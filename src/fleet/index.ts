@@ -1,4 +1,5 @@
 export {
+  type PlacedGuest,
   HostFailure,
   type Fenced,
   type Fleet,

@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import type { ObjectKind, ObjectSpec, Order } from '../protocol/messages.ts';
 import { prepared, type ReadTx, type WriteTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
+import type { PlacedGuest } from './fleet.ts';
 import { CHANNELS, tables, type ObjectRow } from './tables.ts';
 
 /** Longer than any stalled caller can still hold an old fence. */
@@ -61,6 +62,24 @@ export async function publish(
   const local = localAgents.get(agentId);
   if (local) tx.afterCommit(() => local.deliver(row.host, orderOf(row)));
   else tx.notify(CHANNELS.work, agentId);
+}
+
+export async function adoptGuests(tx: WriteTx, guests: readonly PlacedGuest[]): Promise<void> {
+  const rowOf = ({ host, spec }: PlacedGuest): ObjectRow => ({
+    host,
+    kind: 'guest',
+    id: spec.id,
+    fence: 0,
+    revision: 1,
+    spec: JSON.stringify(spec),
+    status: 'reached',
+    fallback: null,
+    failed_revision: null,
+    failure: null,
+    state: JSON.stringify({ power: spec.power }),
+    updated_at: tx.now,
+  });
+  await Promise.all(guests.map((guest) => insert(tx, rowOf(guest))));
 }
 
 /** An agent's orders: those still to do, or with `everything` all but the tombstones that it has carried out. */

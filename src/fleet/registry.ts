@@ -55,10 +55,10 @@ export async function saveHosts(
 ): Promise<HostRow[]> {
   const { presence } = context;
   const texts = new Map<AgentReport, string>();
-  const rows = declared.map(({ name, cell, zone, report }): HostRow => {
+  const rows = declared.map(({ name, cell, zone, report, uuid: wanted }): HostRow => {
     const text = texts.get(report) ?? JSON.stringify(report);
     texts.set(report, text);
-    const uuid = known.get(name)?.uuid ?? newUuid();
+    const uuid = known.get(name)?.uuid ?? wanted ?? newUuid();
     return { name, uuid, agent_id: agent.id, cell, zone: zone ?? null, simulated: flag(agent.simulated), report: text };
   });
   const changed = rows.filter((row) => {

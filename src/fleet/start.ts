@@ -13,7 +13,7 @@ import { forgetExpiredTokens } from './enrolment.ts';
 import type { Fleet, FleetListener, ImageDepot } from './fleet.ts';
 import { hostRoutes } from './host-routes.ts';
 import { attach } from './local-link.ts';
-import { desiredSpecs, findObject, forgetOldTombstones, specOf } from './objects.ts';
+import { adoptGuests, desiredSpecs, findObject, forgetOldTombstones, specOf } from './objects.ts';
 import { ensure } from './orders.ts';
 import { Presence } from './presence.ts';
 import { ask, forgetOldQuestions } from './questions.ts';
@@ -103,6 +103,7 @@ export async function startFleet({ db, clock, log, settings, images }: FleetDepe
       declare: (agentId, hosts) => declareSimulatedHosts(context, agentId, hosts),
       hosts: async (agentId) =>
         membersOf(await db.read((tx) => selectHosts(tx).where('agent_id', '=', agentId).execute())),
+      adoptGuests,
       async poolsInUse() {
         const shares = await db.read((tx) => desiredSpecs(tx, 'share'));
         return new Set(shares.map(({ host, spec }) => `${host}@${spec.backend}#${spec.pool}`));

@@ -43,6 +43,8 @@ export interface HostReport extends CommonReport {
   readonly hypervisor: { readonly type: string; readonly version: number };
   /** Only simulated hosts have these. */
   readonly parts?: readonly HostPart[];
+  /** Only in a twin. Its providers were copied from another cloud, and do not follow from this report. */
+  readonly isCopy?: boolean;
   /** Whether it may host routers. */
   readonly gateway: boolean;
   /** Whether it can plug a guest's NICs into OVN. No simulated host does, and no agent before version 3. */

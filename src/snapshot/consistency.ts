@@ -29,6 +29,8 @@ export function checkConsistency(snapshot: Snapshot, fail: Fail): void {
   const group = indexed('server group', snapshot.groups, byId, fail);
   indexed('server', snapshot.servers, byId, fail);
   indexed('aggregate', snapshot.aggregates, ({ uuid }) => uuid, fail);
+  indexed('aggregate id', snapshot.aggregates, ({ id }) => String(id), fail);
+  indexed('aggregate name', snapshot.aggregates, ({ name }) => name, fail);
   indexed('host with provider', snapshot.hosts, (each) => each.provider, fail);
 
   for (const leaf of snapshot.providers) {

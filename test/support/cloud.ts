@@ -6,6 +6,7 @@ import { loadConfiguration } from '../../src/app/config/index.ts';
 import { simulatedHosts } from '../../src/app/simulated-hosts.ts';
 import { simulatedPools } from '../../src/app/simulated-pools.ts';
 import { allOptions } from '../../src/app/tables.ts';
+import { twinOf } from '../../src/app/twin/index.ts';
 import { cloudUser } from './cloud-user.ts';
 import { testLog } from './log.ts';
 import { memoryOrDisk } from './memory.ts';
@@ -31,11 +32,12 @@ export async function startTestCloud({ hosts = [hostGroup()], pools = [], config
   });
   const cloud = await startCloud({
     listen: { host: '127.0.0.1', port: 0 },
-    configuration: loadConfiguration(allOptions, { files }),
+    configuration: loadConfiguration(allOptions, { files, presets: plan.twin?.presets }),
     hosts: simulatedHosts(hosts),
     pools: simulatedPools(pools),
     adminPassword: 'secret',
     log: testLog(),
+    ...(plan.twin && { hosts: undefined, pools: undefined, rules: plan.twin.rules }),
     ...plan,
     directory,
   });
@@ -59,3 +61,6 @@ export async function startTestCloud({ hosts = [hostGroup()], pools = [], config
     },
   };
 }
+
+/** The twin of a snapshot, as `berth serve --snapshot` runs it. `plan` is as for `startTestCloud`. */
+export const startTestTwin = async (snapshot, plan) => startTestCloud({ twin: await twinOf(snapshot), ...plan });

@@ -85,6 +85,11 @@ export class SimulatedHypervisor implements Hypervisor {
     return Promise.resolve(`This server is on a simulated host, so no operating system runs.\n${lines.join('')}`);
   }
 
+  /** As if the host had always had this guest, whether or not it could make such a one. */
+  adopt({ id, diskId, bootId, power, image }: GuestSpec): void {
+    this.#machine.guests.set(id, { diskId, imageId: image.id, boots: 1, bootId, power });
+  }
+
   /** As if the guest had shut itself down. */
   powerOff(id: string): void {
     const guest = this.#machine.guests.get(id);

@@ -41,7 +41,7 @@ export interface HostDependencies {
 }
 
 export interface Hosts extends HostListener {
-  readonly directory: HostDirectory;
+  readonly directory: HostDirectory & Pick<LiveDirectory, 'publish'>;
   readonly nodeChanged: NodeListener;
   readonly routes: readonly Route[];
   readonly stop: () => Promise<void>;

@@ -13,6 +13,7 @@ import type { Identity } from '../identity/index.ts';
 import type { Images } from '../image/index.ts';
 import type { Networks } from '../network/index.ts';
 import type { Placement } from '../placement/index.ts';
+import { adoption, type Adoption } from './adoption.ts';
 import { computeApi } from './api/api.ts';
 import { cellRoutes, cellRules } from './api/cells.ts';
 import { serverRules } from './api/servers/rules.ts';
@@ -27,6 +28,9 @@ import { schedulerOptions, startScheduler, type Scheduler, type SchedulerSetting
 import { serverOptions, type ServerSettings } from './server-options.ts';
 import { startServers } from './servers.ts';
 
+export type { Adoption, CopiedAggregate, CopiedServer } from './adoption.ts';
+export type { ServerGroup } from './db/server-groups.ts';
+export { deviceDemands } from './model/image-devices.ts';
 export type { CellSummary } from './api/cells.ts';
 export { computeVersions } from './api/versions.ts';
 export { CROSS_CELL_RULE } from './model/cell-gates.ts';
@@ -69,6 +73,7 @@ export interface Compute {
   /** To be served under `/berth`. */
   readonly berthRoutes: readonly Route[];
   readonly scheduler: Scheduler;
+  readonly adoption: Adoption;
   audit(): Promise<Finding[]>;
 }
 
@@ -113,6 +118,7 @@ export async function startCompute(given: ComputeDependencies): Promise<Compute>
     api: computeApi([...catalog.routes, ...hosts.routes, ...servers.routes]),
     berthRoutes: [...cellRoutes(parts), ...servers.berthRoutes],
     scheduler,
+    adoption: adoption({ ...parts, hosts: hosts.directory }),
     audit: () => auditServers(parts),
   };
 }

@@ -3,12 +3,13 @@ import { OperatorError, unauthorized } from '../../base/errors.ts';
 import type { Log } from '../../base/log.ts';
 import type { Settings } from '../../base/options.ts';
 import type { Api, Authenticate } from '../../http/index.ts';
-import { migrate, type Database, type ReadTx } from '../../store/index.ts';
+import { migrate, type Database, type ReadTx, type WriteTx } from '../../store/index.ts';
 import { identityApi } from './api/api.ts';
 import { bootstrap } from './auth/bootstrap.ts';
 import { Logins } from './auth/login.ts';
 import { DEFAULT_ROUNDS, Passwords } from './auth/passwords.ts';
 import { TokenCache } from './auth/token-cache.ts';
+import { adoptProjects } from './db/adoption.ts';
 import { projects, users } from './db/named-tables.ts';
 import { identitySchema } from './db/schema.ts';
 import type { ExternalIdentity, KeystoneDeps } from './keystone/authenticate.ts';
@@ -43,6 +44,8 @@ export interface Identity {
   /** Whether this start created the administrator. */
   readonly firstStart: boolean;
   readonly projectExists: (tx: ReadTx, id: string) => Promise<boolean>;
+  /** Makes a project with each of another cloud's ids, and user `admin` its administrator. */
+  readonly adoptProjects: (tx: WriteTx, ids: readonly string[]) => Promise<void>;
   /** A token for user `admin` in project `admin`, for callers in this process, which need no password. */
   readonly issueAdminToken: () => Promise<string>;
 }
@@ -85,6 +88,7 @@ export async function startIdentity({
       );
     },
     projectExists: async (tx, id) => (await projects.find(tx, id)) !== undefined,
+    adoptProjects,
     issueAdminToken: () =>
       db.write(async (tx) => {
         const admin = await users.named(tx, ADMIN);

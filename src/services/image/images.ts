@@ -31,12 +31,19 @@ export interface TemporaryImages {
   temporaryIds(tx: ReadTx): Promise<string[]>;
 }
 
+/** Another cloud's image, without its data. */
+export interface CopiedImage extends Pick<ImageSummary, 'id' | 'name' | 'minRamMb' | 'minDiskGb' | 'properties'> {
+  readonly diskFormat: string;
+}
+
 export interface Images extends TemporaryImages {
   readonly api: Api;
   /** Gives nothing if there is no such image, or if the caller may not see it. */
   findVisible(caller: Caller, id: string): Promise<ImageSummary | undefined>;
   /** Checks no policy. Rejects with a 404 refusal if the image has no data. */
   openData(id: string): Promise<Readable>;
+  /** Makes each a public image whose data is a line of text, which only a simulated host can boot. Safe to repeat. */
+  adoptImages(images: readonly CopiedImage[]): Promise<void>;
   audit(): Promise<Finding[]>;
   stop(): Promise<void>;
 }

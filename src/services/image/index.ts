@@ -4,6 +4,7 @@ import { notFound } from '../../base/errors.ts';
 import type { Log } from '../../base/log.ts';
 import { periodically } from '../../base/periodic.ts';
 import { migrate, type Database } from '../../store/index.ts';
+import { adoptImages } from './adoption.ts';
 import { findSighting } from './api/access.ts';
 import { imageApi } from './api/api.ts';
 import { auditData } from './data/audit.ts';
@@ -19,7 +20,7 @@ import type { ImageSettings } from './options.ts';
 import { summaryOf } from './summary.ts';
 import { temporaryImages } from './temporary.ts';
 
-export type { ImageSummary, Images, TemporaryImages } from './images.ts';
+export type { CopiedImage, ImageSummary, Images, TemporaryImages } from './images.ts';
 export { imageOptions } from './options.ts';
 export { imageRules } from './rules.ts';
 
@@ -60,6 +61,7 @@ export async function startImages({ db, clock, log, settings, directory }: Image
       if (!hasData(image)) throw notFound(`Image ${image.id} has no data.`);
       return store.read(image.data_key);
     },
+    adoptImages: (copies) => adoptImages(db, store, copies),
     audit: () => auditData(db, store),
     async stop() {
       await Promise.all([custodian.stop(), ...upkeep.map((work) => work.stop())]);

@@ -11,6 +11,7 @@ import { findConsumers, type Holding } from './db/consumers.ts';
 import { emptyQuerySchema } from './db/empty-queries.ts';
 import { startIndexFeed } from './db/index-feed.ts';
 import { adoptNames } from './db/names.ts';
+import { adoptProviders } from './db/adoption.ts';
 import { removeProviderTree, reportProviders, setAggregate, setTrait } from './db/reports.ts';
 import { placementSchema } from './db/tables.ts';
 import { viewOf } from './model/view.ts';
@@ -55,6 +56,7 @@ export async function startPlacement({ db, clock, log, settings }: PlacementDepe
     index: viewOf(feed.index, settings.placement.max_search_steps),
     catchUp: () => feed.catchUp(),
     reportProviders: async (tx, reports) => feed.publish(tx, await reportProviders(tx, reports)),
+    adoptProviders: async (tx, providers) => feed.publish(tx, await adoptProviders(tx, providers)),
     removeProviderTree: async (tx, roots) => feed.publish(tx, await removeProviderTree(tx, roots)),
     setTrait: async (tx, uuid, trait, present) => feed.publish(tx, await setTrait(tx, uuid, trait, present)),
     setAggregate: async (tx, uuid, providers, member) =>

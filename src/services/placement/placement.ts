@@ -2,6 +2,7 @@ import type { Finding } from '../../audit/index.ts';
 import type { Api, Route } from '../../http/index.ts';
 import type { ReadTx, WriteTx } from '../../store/index.ts';
 import type { PlacementIndexView } from './model/index-view.ts';
+import type { CopiedProvider } from './model/provider.ts';
 import type { Allocations } from './model/query.ts';
 import type { TreeReport } from './model/report.ts';
 
@@ -29,6 +30,8 @@ export interface Placement {
   catchUp(): Promise<void>;
   /** Makes each tree as reported. Traits, resource classes and providers that an operator added survive. */
   reportProviders(tx: WriteTx, reports: readonly TreeReport[]): Promise<void>;
+  /** Stores new providers exactly as another cloud has them, and defines whatever names they use. */
+  adoptProviders(tx: WriteTx, providers: readonly CopiedProvider[]): Promise<void>;
   /** Removes a root, or many, and all below. Refuses with 409 while any has allocations. Safe to repeat. */
   removeProviderTree(tx: WriteTx, roots: string | readonly string[]): Promise<void>;
   /** Sets a trait as an operator would, so that it survives reports. Only adding needs the provider to exist. */

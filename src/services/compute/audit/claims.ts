@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isRefusal } from '../../../base/errors.ts';
 import { isStandardResourceClass, isStandardTrait, mapAmounts, type Allocations } from '../../placement/index.ts';
 import { specOf } from '../db/mappings.ts';
 import type { HostDirectory } from '../hosts/host-directory.ts';
@@ -15,10 +16,19 @@ const totalOf = (held: Allocations, resourceClass: string): number =>
 
 const isEmpty = (held: Allocations): boolean => Object.keys(held).length === 0;
 
+/** A twin's server may have a flavor or an image that Berth would have refused, and then its needs are unknown. */
+function knownDemandsOf(spec: RequestSpec) {
+  try {
+    return [demandsOf(spec, { isStandardTrait, isStandardResourceClass }), demandsOfPorts(spec.ports ?? [])];
+  } catch (error) {
+    if (isRefusal(error, 400)) return [];
+    throw error;
+  }
+}
+
 function needsOf(spec: RequestSpec): Map<string, number> {
   const needs = new Map<string, number>();
-  const demands = [demandsOf(spec, { isStandardTrait, isStandardResourceClass }), demandsOfPorts(spec.ports ?? [])];
-  for (const { resourceClass, amount } of demands.flatMap(({ resources }) => resources))
+  for (const { resourceClass, amount } of knownDemandsOf(spec).flatMap(({ resources }) => resources))
     needs.set(resourceClass, (needs.get(resourceClass) ?? 0) + amount);
   return needs;
 }

@@ -1,4 +1,4 @@
-import type { Selectable } from 'kysely';
+import { sql, type Selectable } from 'kysely';
 import { groupBy } from '../../../base/collections.ts';
 import { conflict } from '../../../base/errors.ts';
 import { newUuid } from '../../../base/ids.ts';
@@ -65,6 +65,21 @@ export async function insertAggregate(
     .returningAll()
     .executeTakeFirstOrThrow();
   return toAggregate(row);
+}
+
+/** Keeps their ids. Later ones are numbered on from the highest. */
+export async function adoptAggregates(tx: WriteTx, copies: readonly Aggregate[]): Promise<void> {
+  const rows = copies.map(({ id, uuid, name, metadata }) => ({
+    id,
+    uuid,
+    name,
+    metadata: JSON.stringify(metadata),
+    created_at: tx.now,
+  }));
+  await inChunks(rows, (some) => hostTables(tx).insertInto('host_aggregates').values(some));
+  if (tx.engine !== 'postgresql') return;
+  await sql`select setval(pg_get_serial_sequence('host_aggregates', 'id'), coalesce(max(id), 0) + 1, false)
+    from host_aggregates`.execute(tx.kysely);
 }
 
 export async function updateAggregate(tx: WriteTx, { id, name, metadata }: Aggregate): Promise<void> {

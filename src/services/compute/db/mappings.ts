@@ -26,8 +26,10 @@ export async function insertMapping(
   tx: WriteTx,
   server: Pick<MappingRow, 'id' | 'reservation_id' | 'created_at'>,
   spec: RequestSpec,
+  place?: Pick<MappingRow, 'home' | 'host' | 'cell'>,
 ): Promise<void> {
   await insert(tx, {
+    ...place,
     id: server.id,
     project_id: spec.projectId,
     user_id: spec.userId,

@@ -120,7 +120,7 @@ async function restore(tx: WriteTx, placement: Dependencies['placement'], names:
 export function keepProvidersIntact({ db, clock, log, directory, placement }: Dependencies): Periodic {
   return periodically({ clock, log }, "restoring the hosts' providers", EVERY_MS, async () => {
     await Promise.all([directory.catchUp(), placement.catchUp()]);
-    const damaged = directory.all().filter((host) => !isIntact(host, placement.index));
+    const damaged = directory.all().filter((host) => !host.report.isCopy && !isIntact(host, placement.index));
     for (const names of chunks(damaged.map(({ name }) => name))) {
       await db.write((tx) => restore(tx, placement, names));
       log.info({ hosts: names }, "restored what these hosts' resource providers had lost");

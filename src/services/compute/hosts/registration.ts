@@ -100,7 +100,7 @@ export function hostListener({ directory, placement, defaultZone }: Dependencies
       if (objection !== undefined) throw conflict(`${objection}.`);
 
       await saveHosts(tx, hosts.map(toRow));
-      await placement.reportProviders(tx, hosts.map(providerOf));
+      await placement.reportProviders(tx, hosts.filter(({ report }) => !report.isCopy).map(providerOf));
       await regroup(tx, placement, regroupings);
       await directory.publish(tx, { hosts: namesOf(hosts), aggregates });
     },

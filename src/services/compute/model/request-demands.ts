@@ -79,7 +79,9 @@ function namedByImage({ properties }: RequestSpec['image'], vocabulary: Vocabula
   return { traits, notes };
 }
 
-function sizeOf({ ramMb, rootGb, ephemeralGb, swapMb }: Flavor): ResourceDemand[] {
+function sizeOf({ flavor, rootOnVolume }: Asked): ResourceDemand[] {
+  const { ramMb, ephemeralGb, swapMb } = flavor;
+  const rootGb = rootOnVolume ? 0 : flavor.rootGb;
   const from = { source: 'flavor' } as const;
   return [
     { group: '', resourceClass: 'MEMORY_MB', amount: ramMb, from },
@@ -113,7 +115,7 @@ function anchored(demand: TraitDemand, resources: readonly ResourceDemand[]): Tr
   throw badRequest(`The ${demand.from.origin ?? 'trait'} is in a group that asks for nothing: add resources${group}.`);
 }
 
-type Asked = Pick<RequestSpec, 'flavor' | 'image'>;
+type Asked = Pick<RequestSpec, 'flavor' | 'image' | 'rootOnVolume'>;
 
 /** One image serves both kinds of server, so what it says of emulated hardware must not keep it off a node. */
 function forNode({ flavor, image }: Asked): Asked {
@@ -130,7 +132,7 @@ export function demandsOf(given: Asked, vocabulary: Vocabulary): RequestDemands 
   const cpus = cpuDemands(asked, named);
   const features = featureDemands(asked);
 
-  const unnamed = [...sizeOf(asked.flavor), ...features.resources].filter(
+  const unnamed = [...sizeOf(asked), ...features.resources].filter(
     ({ resourceClass }) => !named.resources.some((demand) => demand.resourceClass === resourceClass),
   );
   const resources = [...cpus.resources, ...unnamed, ...named.resources].filter(({ amount }) => amount > 0);

@@ -46,6 +46,8 @@ export interface RequestSpec {
   readonly userId: string;
   readonly flavor: Flavor;
   readonly image: ImageMeta;
+  /** Only in a twin. On the original its root disk is a volume, so it takes nothing from its host. */
+  readonly rootOnVolume?: boolean;
   readonly zone?: string;
   /** A requested host must pass the filters. A forced one, named as `ZONE:HOST`, skips them, but not Placement. */
   readonly host?: { readonly name: string; readonly forced: boolean };

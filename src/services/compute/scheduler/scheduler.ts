@@ -47,8 +47,8 @@ export interface Scheduler {
   redirectMove(tx: WriteTx, spec: RequestSpec, move: Move, cause: string): Promise<Placed | undefined>;
   /** Leaves the server with the claim at one end, and the migration with none. Safe to repeat. */
   settleMove(tx: WriteTx, spec: RequestSpec, move: Move, kept: Side): Promise<void>;
-  /** Call when a move changes the host of a server's mapping. */
-  noteMoved(tx: WriteTx, spec: RequestSpec, serverId: string, from: string, to: string): void;
+  /** Call when a server's mapping gets a host that the scheduler has not just chosen, as by a move. */
+  noteMoved(tx: WriteTx, spec: RequestSpec, serverId: string, from: string | undefined, to: string): void;
   /** Refuses with 409 when the server's host lacks the bandwidth, or the server has no settled host. */
   readonly followDemands: DemandListener;
   /** Gives up a server's claim and clears its mapping's `host`. Safe to repeat. */

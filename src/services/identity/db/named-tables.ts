@@ -43,8 +43,8 @@ class NamedTable<Row extends NamedRow> {
     return row;
   }
 
-  async insert(tx: WriteTx, values: Omit<Row, 'id' | 'name_key'>): Promise<Row> {
-    const row = await this.#withFreeName(tx, { ...values, id: newHexId() } as Row);
+  async insert(tx: WriteTx, values: Omit<Row, 'id' | 'name_key'>, id = newHexId()): Promise<Row> {
+    const row = await this.#withFreeName(tx, { ...values, id } as Row);
     await namedTables(tx).insertInto(this.#table).values(row).execute();
     return row;
   }

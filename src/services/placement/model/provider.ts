@@ -34,6 +34,8 @@ export interface Provider extends ProviderUsage {
   readonly aggregates: readonly string[];
 }
 
+export type CopiedProvider = Omit<Provider, 'generation' | 'usage' | 'updatedAt'>;
+
 export const capacityOf = ({ total, reserved, allocationRatio }: Inventory): number =>
   (total - reserved) * allocationRatio;
 

@@ -93,8 +93,9 @@ export function moveRoutes(deps: Deps): Route[] {
     if (!canMoveGuests(source))
       throw conflict(`Cannot '${action.name}' instance ${id}: the agent on its host is too old.`);
     if (wish.flavor) {
-      requireResizable(server.flavor, flavor, server.image);
-      scheduler.validate({ ...specOf(mapping), flavor });
+      const spec = specOf(mapping);
+      requireResizable(spec.rootOnVolume ? { ...server.flavor, rootGb: 0 } : server.flavor, flavor, server.image);
+      scheduler.validate({ ...spec, flavor });
     }
     const departure = departureOf(request.caller, server, source, wish);
 

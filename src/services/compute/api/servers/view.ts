@@ -70,7 +70,8 @@ function flavorView({ baseUrl, caller, version }: Request, flavor: Flavor, owner
   };
 }
 
-const imageView = ({ baseUrl }: Request, id: string) => ({ id, links: [bookmark(baseUrl, 'images', id)] });
+/** As in Nova, a server that has no image shows an empty string. */
+const imageView = ({ baseUrl }: Request, id: string) => id && { id, links: [bookmark(baseUrl, 'images', id)] };
 
 const groupsView = ({ version }: Request, mapping: MappingRow | undefined) =>
   mapping &&
