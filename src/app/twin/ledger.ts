@@ -42,7 +42,7 @@ export interface Step {
   /** Stored. */
   readonly name: string;
   /** Safe to repeat. It may give a write, which commits together with the mark that the step is done. */
-  run(): Promise<((tx: WriteTx) => Promise<void>) | undefined>;
+  run(): Promise<((tx: WriteTx) => Promise<unknown>) | undefined>;
 }
 
 /** Runs those that are not done yet, and gives how many they were. */

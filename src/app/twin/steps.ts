@@ -7,7 +7,7 @@ import type { TwinParts } from './twin.ts';
 /** It decides what each stored name of a step stands for, so a change must come with new names. */
 const BATCH = 2000;
 
-const writing = (name: string, write: (tx: WriteTx) => Promise<void>): Step => ({
+const writing = (name: string, write: (tx: WriteTx) => Promise<unknown>): Step => ({
   name,
   run: () => Promise.resolve(write),
 });
@@ -39,7 +39,7 @@ export function stepsFor(blueprint: Blueprint, parts: TwinParts): Step[] {
       },
     })),
     ...chunks(blueprint.otherClaims, BATCH).map((claims, at) =>
-      writing(`claims-${at}`, async (tx) => void (await placement.claim(tx, ...claims))),
+      writing(`claims-${at}`, (tx) => placement.claim(tx, ...claims)),
     ),
   ];
 }
