@@ -14,6 +14,7 @@ import { measurePools } from './pools.ts';
 import { measurePorts } from './ports.ts';
 import { measurePrefilter } from './prefilter.ts';
 import { measureRouters } from './routers.ts';
+import { measureTwin } from './twin.ts';
 
 const BENCHMARKS = {
   demo: measureDemo,
@@ -27,6 +28,7 @@ const BENCHMARKS = {
   ovn: measureOvn,
   routers: measureRouters,
   'active-iq': measureActiveIq,
+  twin: measureTwin,
 };
 
 function choose(args: readonly string[]): (() => unknown)[] {

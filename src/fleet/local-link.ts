@@ -1,3 +1,5 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { chunks } from '../base/collections.ts';
 import { periodically } from '../base/periodic.ts';
 import { ticketKey, type Order } from '../protocol/messages.ts';
 import type { FleetContext } from './context.ts';
@@ -48,8 +50,10 @@ export async function attach(context: FleetContext, agent: LocalAgent): Promise<
 
   localAgents.set(agent.id, { deliver, answer: agent.answer });
   await db.write((tx) => presence.beat(tx, agent.id));
-  for (const row of await db.read((tx) => ordersFor(tx, agent.id, true))) {
-    void carryOut(row.host, orderOf(row), row.status === 'reached' ? row.state : null);
+  for (const [at, rows] of chunks(await db.read((tx) => ordersFor(tx, agent.id, true))).entries()) {
+    // Most end within a turn, so only a few are in memory at once.
+    if (at > 0) await nextTurn();
+    for (const row of rows) void carryOut(row.host, orderOf(row), row.status === 'reached' ? row.state : null);
   }
   const looking = periodically(context, 'looking for the work of simulated hosts', presence.beatMs, look);
   const stopListening = db.listen(CHANNELS.work, (id) => {

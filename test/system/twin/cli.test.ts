@@ -17,7 +17,9 @@ describe('berth serve --snapshot', () => {
   it('lets the stock client move a server between cells, across a kill', async () => {
     const args = ['--snapshot', snapshotFile()];
     const first = await serveBerth(args);
-    expect(first.stdout).toContain('simulated twin of the snapshot of 2030-01-02T03:04:05Z: 2 hosts in 2 cells, 1 server');
+    expect(first.stdout).toContain(
+      'simulated twin of the snapshot of 2030-01-02T03:04:05Z: 2 hosts in 2 cells, 1 server',
+    );
     await first.openstack('server', 'migrate', idOf('web'));
     expect((await (await first.login()).settled(idOf('web'))).status).toBe('VERIFY_RESIZE');
     await first.kill('SIGKILL');
