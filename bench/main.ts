@@ -15,6 +15,7 @@ import { measurePorts } from './ports.ts';
 import { measurePrefilter } from './prefilter.ts';
 import { measureRouters } from './routers.ts';
 import { measureTwin } from './twin.ts';
+import { measureWhatIf } from './what-if.ts';
 
 const BENCHMARKS = {
   demo: measureDemo,
@@ -29,6 +30,7 @@ const BENCHMARKS = {
   routers: measureRouters,
   'active-iq': measureActiveIq,
   twin: measureTwin,
+  'what-if': measureWhatIf,
 };
 
 function choose(args: readonly string[]): (() => unknown)[] {

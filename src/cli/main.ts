@@ -11,6 +11,7 @@ import { addOperationCommand } from './operation.ts';
 import { addPlacementCommand } from './placement/index.ts';
 import { addRulesCommand } from './rules/index.ts';
 import { addServeCommand } from './serve.ts';
+import { addWhatIfCommand } from './what-if/index.ts';
 
 const MISUSE = 2;
 
@@ -30,6 +31,7 @@ for (const add of [
   addAuditCommand,
   addPlacementCommand,
   addRulesCommand,
+  addWhatIfCommand,
   addDrainCommand,
 ])
   add(program);

@@ -2,3 +2,5 @@ export { smallestFixes, type Change, type ChangeKind, type Fix, type FixOptions 
 export { Rehearsal, type RehearsalSettings } from './rehearsal.ts';
 export { PLAIN_IMAGE, flavorOf, imageOf, offersOf, stageOf } from './snapshot-stage.ts';
 export type { Guest, Stage } from './stage.ts';
+export { whatIf } from './what-if/index.ts';
+export type * from './what-if/index.ts';

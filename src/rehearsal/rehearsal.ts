@@ -156,9 +156,10 @@ export class Rehearsal {
     this.#census?.note(id, { host, image: spec.image });
   }
 
-  #count({ host: name, allocations }: Guest, sign: 1 | -1): void {
+  #count({ host: name, allocations, underWay }: Guest, sign: 1 | -1): void {
     const host = this.#hosts.get(name);
     if (host) host.servers += sign;
+    if (host && underWay) host.ioOps += sign;
     const usages = Object.entries(allocations).map(([uuid, resources]) => {
       const usage = { ...this.#providers.provider(uuid)?.usage };
       for (const [resourceClass, amount] of Object.entries(resources)) {

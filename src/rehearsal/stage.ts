@@ -7,6 +7,8 @@ export interface Guest {
   readonly name: string;
   readonly status: string;
   readonly host: string;
+  /** It counts among its host's builds and moves, which are weighed. */
+  readonly underWay?: boolean;
   /** As the scheduler would be told of it again. */
   readonly spec: RequestSpec;
   readonly allocations: Allocations;

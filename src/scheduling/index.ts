@@ -18,7 +18,7 @@ export {
   type WeigherReport,
 } from './explanation.ts';
 export { FILTER_FAILED, narrow, removeAll, type Candidate, type Check, type Filter, type Narrowed } from './filter.ts';
-export { emptyQueryLines, queryReportLines, reportLines } from './report.ts';
+export { emptyQueryLines, funnelLines, queryReportLines, reportLines } from './report.ts';
 export { hasFalseOperator, parseCapabilityMatcher, parseMatcher, type Matcher } from './spec-match.ts';
 export { Scales, type Ranking, type Score, type Weigher, type WeigherScale } from './weigh.ts';
 export {

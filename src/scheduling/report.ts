@@ -50,6 +50,9 @@ function funnel(
   ];
 }
 
+/** How many candidates each constraint removed. */
+export const funnelLines = (explanation: Explanation): string[] => funnel(explanation, () => []);
+
 const points = (value: number): string => (Math.abs(value) < 1000 ? value.toFixed(3) : value.toFixed(0));
 
 function scores({ ranking = [], weighers = [], chosen, candidate_kind: kind }: Explanation): string[] {

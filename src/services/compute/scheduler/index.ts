@@ -18,6 +18,7 @@ import { followDemands } from './port-claims.ts';
 import type { Scheduler } from './scheduler.ts';
 
 export { Decider, type Outcome, type Situation } from './decider.ts';
+export { dependsOnLoad } from './filters/extra-specs.ts';
 export type { HostRequest } from './host-request.ts';
 export type { HostState } from './host-state.ts';
 export { KNOWN_FILTERS, KNOWN_WEIGHERS, className, schedulerOptions, type SchedulerSettings } from './options.ts';

@@ -37,6 +37,13 @@ const ATTRIBUTES: Readonly<Record<string, (entry: HostEntry) => string | number 
   failed_builds: ({ host }) => host.failedBuilds,
 };
 
+/** Those that change with each server that a host takes. */
+const LOAD_ATTRIBUTES = ['vcpus_used', 'free_ram_mb', 'free_disk_mb', 'disk_mb_used', 'num_instances'];
+
+/** Whether a host that passes the filters for one such server might fail them for the next. */
+export const dependsOnLoad = ({ extraSpecs }: Flavor): boolean =>
+  Object.keys(extraSpecs).some((key) => LOAD_ATTRIBUTES.includes(key.replace(/^capabilities:/, '')));
+
 /** The extra specs in `scope`, and those with no scope that `claims` takes. Throws a 400 refusal for a bad value. */
 function requirements({ extraSpecs }: Flavor, scope: string, claims: (key: string) => boolean): Requirement[] {
   return Object.entries(extraSpecs).flatMap(([key, value]) => {
