@@ -1,19 +1,29 @@
-// Berth asks for some features by custom traits, which a host of another cloud has never heard of.
+// Berth asks for some features by custom traits, which the hosts of another cloud have never heard of.
 import { isRefusal } from '../base/errors.ts';
 import { DEVICE_PROPERTIES } from '../protocol/device-models.ts';
-import { deviceSettings, deviceTrait, featureDemands, type RequestSpec } from '../services/compute/index.ts';
-import { isStandardTrait } from '../services/placement/index.ts';
+import { deviceSettings, deviceTrait, featureDemands } from '../services/compute/index.ts';
+import { isStandardTrait, type IndexedProvider } from '../services/placement/index.ts';
+import type { Snapshot, SnapshotHost } from '../snapshot/index.ts';
 
-type Asked = Pick<RequestSpec, 'flavor' | 'image'>;
+interface Assumed {
+  readonly trait: string;
+  /** What asks for it. Absent for a device with no standard trait, which Nova's prefilter passes over too. */
+  readonly origin?: string | undefined;
+}
 
-function demandsOf(asked: Asked): [trait: string, setting: string][] {
+type Pairs = Readonly<Record<string, string>>;
+
+/** Only Berth tells a host's capabilities. */
+const isForeign = ({ capabilities }: SnapshotHost): boolean => capabilities === undefined;
+
+function impliedBy(extraSpecs: Pairs, properties: Pairs): Assumed[] {
   try {
+    const { traits } = featureDemands({ flavor: { extraSpecs }, image: { properties } });
     return [
-      ...featureDemands(asked).traits.map(({ trait, from }): [string, string] => [trait, from.origin ?? trait]),
-      ...deviceSettings(asked.image.properties).map(({ property, value }): [string, string] => [
-        deviceTrait(DEVICE_PROPERTIES[property], value, isStandardTrait),
-        '',
-      ]),
+      ...traits.map(({ trait, from }) => ({ trait, origin: from.origin })),
+      ...deviceSettings(properties).map(({ property, value }) => ({
+        trait: deviceTrait(DEVICE_PROPERTIES[property], value, isStandardTrait),
+      })),
     ];
   } catch (error) {
     // The scheduler will refuse it, and say why.
@@ -22,9 +32,21 @@ function demandsOf(asked: Asked): [trait: string, setting: string][] {
   }
 }
 
-/**
- * The custom traits that these requests imply. Each has one setting that asks for it, or none where Nova too lets every
- * host pass, as its prefilter does for a device that has no standard trait.
- */
-export const customTraitsImplied = (requests: readonly Asked[]): Map<string, string> =>
-  new Map(requests.flatMap(demandsOf).filter(([trait]) => !isStandardTrait(trait)));
+/** Those that the snapshot's flavors and images imply. Without them, such a flavor or image would fit nowhere. */
+export function assumedTraits({ hosts, flavors, images }: Snapshot): Assumed[] {
+  if (!hosts.some(isForeign)) return [];
+  const implied = [
+    ...flavors.flatMap(({ extra_specs }) => impliedBy(extra_specs, {})),
+    ...images.flatMap(({ properties }) => impliedBy({}, properties)),
+  ].filter(({ trait }) => !isStandardTrait(trait));
+  return [...new Map(implied.map((each) => [each.trait, each])).values()];
+}
+
+export function withAssumedTraits(snapshot: Snapshot, providers: readonly IndexedProvider[]): readonly IndexedProvider[] {
+  const assumed = assumedTraits(snapshot).map(({ trait }) => trait);
+  if (assumed.length === 0) return providers;
+  const roots = new Set(snapshot.hosts.filter(isForeign).map(({ provider }) => provider));
+  return providers.map((each) =>
+    roots.has(each.uuid) ? { ...each, traits: [...new Set([...each.traits, ...assumed])].sort() } : each,
+  );
+}

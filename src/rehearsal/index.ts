@@ -1,3 +1,4 @@
+export { assumedTraits } from './assumed-traits.ts';
 export { smallestFixes, type Change, type ChangeKind, type Fix, type FixOptions } from './fixes/index.ts';
 export { Rehearsal, type RehearsalSettings } from './rehearsal.ts';
 export { PLAIN_IMAGE, flavorOf, imageOf, offersOf, stageOf } from './snapshot-stage.ts';

@@ -7,6 +7,7 @@ import { deviceTrait, imageTypeTrait } from '../services/compute/index.ts';
 import type { ComputeHost, Flavor, ImageMeta, RequestSpec } from '../services/compute/index.ts';
 import { isStandardTrait, type IndexedProvider } from '../services/placement/index.ts';
 import type { Snapshot, SnapshotFlavor, SnapshotHost, SnapshotImage, SnapshotProvider } from '../snapshot/index.ts';
+import { withAssumedTraits } from './assumed-traits.ts';
 import type { Guest, Stage } from './stage.ts';
 
 const DISK_FORMATS = ['aki', 'ami', 'ari', 'iso', 'ploop', 'qcow2', 'raw', 'vdi', 'vhd', 'vhdx', 'vmdk'];
@@ -174,7 +175,7 @@ function guestsOf({ servers, flavors, images, groups }: Snapshot): Guest[] {
 export function stageOf(snapshot: Snapshot): Stage {
   const providers = providersOf(snapshot);
   return {
-    providers,
+    providers: withAssumedTraits(snapshot, providers),
     hosts: hostsOf(snapshot, providers),
     aggregates: snapshot.aggregates,
     guests: guestsOf(snapshot),

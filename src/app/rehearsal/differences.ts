@@ -1,12 +1,13 @@
 // Where a rehearsal falls short of Nova's own scheduler.
 import { own } from '../../base/collections.ts';
 import { clip, didYouMean, parseBoolean } from '../../base/text.ts';
+import { assumedTraits } from '../../rehearsal/index.ts';
 import { className, type SchedulerSettings } from '../../services/compute/index.ts';
 import type { Snapshot } from '../../snapshot/index.ts';
 import { describeSource, optionLabel, type Assignment } from '../config/index.ts';
 
 const APPROXIMATE_FILTERS: Readonly<Record<string, string>> = {
-  NUMATopologyFilter: 'NUMA nodes, pinned CPUs and huge pages are not fitted one by one',
+  NUMATopologyFilter: 'NUMA nodes, pinned CPUs and huge pages are not fitted one by one, and pinning needs PCPU',
   PciPassthroughFilter: 'PCI devices are not counted',
 };
 
@@ -22,6 +23,8 @@ const STANDING_RULES: Readonly<Record<string, (snapshot: Snapshot) => boolean>> 
 
 /** Nova can match any of a host's CPU details and statistics. A snapshot has the architecture alone. */
 const UNREPORTED_CAPABILITY = /^capabilities:(cpu_info:(?!arch$)|stats:)/;
+
+const PLATFORM_KEYS = ['hw_architecture', 'architecture', 'img_hv_type', 'hypervisor_type', 'hw_vm_mode', 'vm_mode'];
 
 const SCHEDULING_SECTIONS = ['scheduler', 'filter_scheduler', 'metrics'];
 
@@ -107,6 +110,16 @@ export function differencesFromNova({ filter_scheduler: options }: SchedulerSett
   }
   for (const [name, isUsedIn] of Object.entries(STANDING_RULES)) {
     if (!filters.has(name) && isUsedIn(snapshot)) notes.push(`The filter ${name} is not enabled, but its rule binds here.`);
+  }
+  const features = assumedTraits(snapshot).flatMap(({ origin }) => origin ?? []);
+  if (features.length > 0) {
+    notes.push(`Nova's API does not say which hosts offer these, so all are taken to: ${clip(features.join('; '), 400)}.`);
+  }
+  const namesPlatform = snapshot.images.some(({ properties }) => PLATFORM_KEYS.some((key) => key in properties));
+  if (filters.has('ImagePropertiesFilter') && (namesPlatform || options.image_properties_default_architecture)) {
+    notes.push(
+      'The filter ImagePropertiesFilter is only approximated: a host with no trait for its architecture, hypervisor type or VM mode is taken to offer all.',
+    );
   }
   const keys = new Set(snapshot.flavors.flatMap(({ extra_specs }) => Object.keys(extra_specs)));
   const unreported = [...keys].filter((key) => UNREPORTED_CAPABILITY.test(key));

@@ -96,6 +96,7 @@ export function withDeclared(snapshot: Snapshot, declared: readonly DeclaredHost
   const additions = declared.map((each) => {
     const { name, cell, zone = DEFAULT_ZONE, report } = each;
     if (taken.has(name)) throw badRequest(`The cloud already has a host named ${name}.`);
+    taken.add(name);
     const aggregates = snapshot.aggregates
       .filter((aggregate) => aggregate.name === zone && aggregate.metadata.availability_zone === zone)
       .map(({ uuid }) => uuid);

@@ -30,7 +30,8 @@ import { startServers } from './servers.ts';
 
 export type { Adoption, CopiedAggregate, CopiedServer } from './adoption.ts';
 export type { ServerGroup } from './db/server-groups.ts';
-export { deviceDemands } from './model/image-devices.ts';
+export { deviceDemands, deviceSettings } from './model/image-devices.ts';
+export { featureDemands } from './model/implied-demands.ts';
 export type { CellSummary } from './api/cells.ts';
 export { computeVersions } from './api/versions.ts';
 export { isBareMetal } from './model/bare-metal.ts';

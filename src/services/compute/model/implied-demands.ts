@@ -14,6 +14,11 @@ import type { RequestSpec } from './request-spec.ts';
 
 type Asked = Pick<RequestSpec, 'flavor' | 'image'>;
 
+interface Written {
+  readonly flavor: Pick<Asked['flavor'], 'extraSpecs'>;
+  readonly image: Pick<Asked['image'], 'properties'>;
+}
+
 /** The trait that a value needs, `null` for one that needs nothing, and nothing for one that is not valid. */
 type TraitOf = (value: string) => string | null | undefined;
 
@@ -57,7 +62,7 @@ const FEATURES: Readonly<Record<string, TraitOf>> = {
 };
 
 /** What the flavor, and then the image, say of one feature. */
-function settingsOf({ flavor, image }: Asked, key: string): Setting[] {
+function settingsOf({ flavor, image }: Written, key: string): Setting[] {
   const property = key.replace(':', '_');
   const ofFlavor = own(flavor.extraSpecs, key);
   const ofImage = own(image.properties, property);
@@ -74,7 +79,7 @@ function choicesOf(asked: Asked, key: string, values: readonly string[]): Settin
   return settings;
 }
 
-export function featureDemands(asked: Asked): Demands {
+export function featureDemands(asked: Written): Demands {
   const traits = Object.entries(FEATURES).flatMap(([key, traitOf]) =>
     settingsOf(asked, key).flatMap((from): TraitDemand[] => {
       const trait = traitOf(from.value);
