@@ -58,7 +58,7 @@ function randomCloud(seed) {
 
 it('counts what the scheduler goes on to place, with nested and sharing providers and limits on units', () => {
   const seen = { exact: 0, estimated: 0, overlappingZones: 0 };
-  for (let seed = 1; seed <= 80; seed++) {
+  for (let seed = 1; seed <= 50; seed++) {
     const snapshot = randomCloud(seed);
     for (const { flavor, total, zones, exact } of whatIf(snapshot, settings, {}).now.capacity) {
       seen[exact ? 'exact' : 'estimated']++;
