@@ -74,6 +74,16 @@ export async function startKeystone() {
     admin,
     tokenOf,
     stop,
+    /** What another service's configuration needs, to log in as the admin. */
+    serviceLogin: `auth_type = password
+auth_url = ${url}/v3
+www_authenticate_uri = ${url}
+username = admin
+password = secret
+project_name = admin
+user_domain_id = default
+project_domain_id = default
+region_name = RegionOne`,
     /** Makes the project and the role too, if they are new. */
     async addUser(name, project, role) {
       const userId = await create('user', { name, password: `${name}-password` });

@@ -23,21 +23,27 @@ function runUntilAfterwards(program, args, env) {
 }
 
 /** Sets up a node of Debian's RabbitMQ on loopback, with its own directories, ports and epmd. It is down until `start`. */
-export async function prepareRabbitMq() {
+export async function prepareRabbitMq({ vhosts = [] } = {}) {
   const directory = scratchDirectory();
   const file = (name) => join(directory, name);
   const [port, tlsPort, epmdPort, distributionPort] = await Promise.all(Array.from({ length: 4 }, freePort));
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=broker'.split(' ');
   const files = ['-keyout', file('key.pem'), '-out', file('cert.pem')];
   execFileSync('openssl', [...request, '-addext', 'subjectAltName=IP:127.0.0.1', ...files], { stdio: 'ignore' });
+  const all = ['/', ...vhosts];
+  const definitions = {
+    users: [{ name: 'berth', password: 'hunter2@', tags: [] }],
+    vhosts: all.map((name) => ({ name })),
+    permissions: all.map((vhost) => ({ user: 'berth', vhost, configure: '.*', write: '.*', read: '.*' })),
+  };
+  writeFileSync(file('definitions.json'), JSON.stringify(definitions));
   writeFileSync(
     file('rabbitmq.conf'),
     `listeners.tcp.1 = 127.0.0.1:${port}
 listeners.ssl.1 = 127.0.0.1:${tlsPort}
 ssl_options.certfile = ${file('cert.pem')}
 ssl_options.keyfile = ${file('key.pem')}
-default_user = berth
-default_pass = hunter2@
+load_definitions = ${file('definitions.json')}
 `,
   );
   const env = {
