@@ -36,10 +36,16 @@ const by = (method: string, proof: object, scope?: object) => ({
   auth: { identity: { methods: [method], [method]: proof }, scope },
 });
 
+function impliedType({ values }: CloudSettings): string {
+  if (values.has('password')) return 'password';
+  if (values.has('application_credential_secret')) return 'v3applicationcredential';
+  return values.has('token') ? 'token' : 'password';
+}
+
 /** The body of `POST /v3/auth/tokens`. */
 export function loginRequest(cloud: CloudSettings): object {
   const { values, source } = cloud;
-  const type = values.get('auth_type') ?? (values.has('token') && !values.has('password') ? 'token' : 'password');
+  const type = values.get('auth_type') ?? impliedType(cloud);
   switch (type) {
     case 'password':
     case 'v3password':

@@ -1,5 +1,6 @@
 import { Type } from 'typebox';
 import { Check } from 'typebox/schema';
+import { own } from '../base/collections.ts';
 import { OperatorError } from '../base/errors.ts';
 import { CloudError } from './cloud-error.ts';
 import { loginRequest } from './login-request.ts';
@@ -38,18 +39,47 @@ export function baseUrl(text: string, what: string): string {
   throw new OperatorError(`The ${what} must be a URL that starts with http:// or https://.`);
 }
 
-export function endpointOf({ source, values }: CloudSettings, { catalog }: Session, service: string): string {
-  const setting = (name: string) => values.get(`${service.replaceAll('-', '_')}_${name}`);
-  const override = setting('endpoint_override');
+/** Other types under which a catalog or a setting may name a service. */
+const ALIASES: Readonly<Record<string, readonly string[]>> = {
+  baremetal: ['bare-metal'],
+  sharev2: ['shared-file-system'],
+};
+
+const typesOf = (service: string): string[] => [service, ...(own(ALIASES, service) ?? [])];
+
+const settingOf = ({ values }: CloudSettings, service: string, name: string): string | undefined =>
+  typesOf(service)
+    .map((type) => values.get(`${type.replaceAll('-', '_')}_${name}`))
+    .find((value) => value !== undefined);
+
+const overrideOf = (cloud: CloudSettings, service: string): string | undefined =>
+  settingOf(cloud, service, 'endpoint_override') ?? settingOf(cloud, service, 'endpoint');
+
+function endpointsOf(cloud: CloudSettings, { catalog }: Session, service: string) {
+  const chosen = settingOf(cloud, service, 'service_type');
+  const types = chosen === undefined ? typesOf(service) : [chosen];
+  return types.flatMap((wanted) => catalog.flatMap(({ type, endpoints }) => (type === wanted ? endpoints : [])));
+}
+
+export const hasEndpoint = (cloud: CloudSettings, session: Session, service: string): boolean =>
+  overrideOf(cloud, service) !== undefined || endpointsOf(cloud, session, service).length > 0;
+
+export function endpointOf(cloud: CloudSettings, session: Session, service: string): string {
+  const { source, values } = cloud;
+  const override = overrideOf(cloud, service);
   if (override !== undefined) return baseUrl(override, `${service} endpoint_override of ${source}`);
 
-  const wanted = (setting('interface') ?? values.get('interface') ?? 'public').replace(/URL$/, '');
-  const region = setting('region_name') ?? values.get('region_name');
-  const endpoint = catalog
-    .flatMap(({ type, endpoints }) => (type === service ? endpoints : []))
-    .find((offered) => offered.interface === wanted && (region === undefined || offered.region_id === region));
+  const setting = (name: string) => settingOf(cloud, service, name) ?? values.get(name);
+  const wanted = (setting('interface') ?? 'public').replace(/URL$/, '');
+  const region = setting('region_name');
+  const offered = (type: string) => endpointsOf(cloud, session, type).filter((one) => one.interface === wanted);
+  // A catalog lists regions in no order, and one region's Nova must not be read with another's Placement.
+  const preferred = region ?? offered('compute')[0]?.region_id;
+  const endpoint =
+    offered(service).find(({ region_id }) => region_id === preferred) ??
+    (region === undefined ? offered(service)[0] : undefined);
   if (endpoint) return baseUrl(endpoint.url, `${service} endpoint in the catalog`);
-  if (catalog.length === 0) throw new OperatorError(`The login for ${source} has no scope. Give it a project_name.`);
+  if (session.catalog.length === 0) throw new OperatorError(`The login for ${source} has no scope. Give it a project_name.`);
   const where = region === undefined ? '' : ` in region ${region}`;
   throw new OperatorError(`The catalog of ${source} has no ${wanted} ${service} endpoint${where}.`);
 }

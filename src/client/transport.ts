@@ -1,9 +1,10 @@
+import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { Agent, request } from 'undici';
 import { OperatorError, messageOf, systemCodeOf } from '../base/errors.ts';
 import { readTextFile } from '../base/text-file.ts';
 import { parseBoolean, parseNumber } from '../base/text.ts';
-import { MAX_PEM_BYTES, isUntrusted } from './authorities.ts';
+import { MAX_PEM_BYTES, isUntrusted, readAuthorities } from './authorities.ts';
 import { cloudErrorOf, parseJson, printable } from './cloud-error.ts';
 import { spelling, type CloudSettings } from './settings.ts';
 
@@ -37,8 +38,10 @@ function parseSeconds(text: string): number | undefined {
   return seconds > 0 && seconds <= MAX_TIMEOUT_SECONDS ? seconds : undefined;
 }
 
-function readPem(path: string): string | undefined {
-  const text = readTextFile(path.replace(/^~(?=\/)/, homedir), MAX_PEM_BYTES);
+function readPem(given: string): string | undefined {
+  const path = given.replace(/^~(?=\/)/, homedir);
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return readAuthorities(path);
+  const text = readTextFile(path, MAX_PEM_BYTES);
   return text.includes('-----BEGIN ') ? text : undefined;
 }
 
@@ -46,8 +49,11 @@ function tlsOf(cloud: CloudSettings) {
   const pem = (name: string) => read(cloud, name, 'the path of a PEM file', readPem);
   const flag = (name: string) => read(cloud, name, 'true or false', parseBoolean);
   const cert = pem('cert');
-  const rejectUnauthorized = flag('verify') !== false && flag('insecure') !== true;
-  return { ca: pem('cacert'), cert, key: pem('key') ?? cert, rejectUnauthorized };
+  // As in Python's requests, `verify` may be the authority's path.
+  const verifyIsPath = /[/.]/.test(cloud.values.get('verify') ?? '');
+  const rejectUnauthorized = (verifyIsPath || flag('verify') !== false) && flag('insecure') !== true;
+  const ca = rejectUnauthorized ? (pem('cacert') ?? (verifyIsPath ? pem('verify') : undefined)) : undefined;
+  return { ca, cert, key: pem('key') ?? cert, rejectUnauthorized };
 }
 
 function causeOf(cloud: CloudSettings, error: unknown): string {

@@ -1,8 +1,9 @@
 import { own } from '../../base/collections.ts';
 import { CloudError } from '../../client/cloud-error.ts';
-import { endpointOf, identityUrlOf, loginFor, type Session } from '../../client/session.ts';
+import { endpointOf, hasEndpoint, identityUrlOf, loginFor, type Session } from '../../client/session.ts';
 import type { CloudSettings } from '../../client/settings.ts';
 import { transportFor } from '../../client/transport.ts';
+import { versionedUrl } from '../../client/versioned-url.ts';
 
 export interface CloudClient {
   /** Where Berth's own API is, such as `http://cloud:8770/berth`. */
@@ -14,9 +15,9 @@ export interface CloudClient {
   /** The endpoint of a type in the catalog. */
   urlOf(service: string): string;
   /**
-   * `service` is a type in the catalog, or `berth` for Berth's own API. `path` follows that endpoint's URL. `version`
-   * is a microversion such as `2.87`. Gives the parsed body, which is not checked against `T`, or rejects with a
-   * `CloudError`.
+   * `service` is a type in the catalog, or `berth` for Berth's own API. `path` leaves out the API's version for compute,
+   * identity and shares, and starts with it for the rest, however the catalog lists them. `version` is a microversion such
+   * as `2.87`. Gives the parsed body, which is not checked against `T`, or rejects with a `CloudError`.
    */
   request<T>(service: string, method: string, path: string, options?: { body?: unknown; version?: string }): Promise<T>;
 }
@@ -31,9 +32,6 @@ export function versionHeader(service: string, version: string): Record<string, 
   const header = own(VERSION_HEADERS, service);
   return header === undefined ? { 'openstack-api-version': `${service} ${version}` } : { [header]: version };
 }
-
-const hasEndpoint = (cloud: CloudSettings, session: Session, service: string): boolean =>
-  cloud.values.has(`${service}_endpoint_override`) || session.catalog.some(({ type }) => type === service);
 
 /** In a cloud with a Keystone of its own, Berth is the Placement, and its own API is below that. */
 function berthEndpointOf(cloud: CloudSettings, session: Session): string | undefined {
@@ -64,8 +62,9 @@ export async function connect(cloud: CloudSettings): Promise<CloudClient> {
     urlOf: (service) => endpointOf(cloud, session, service),
     async request(service, method, path, { body, version } = {}) {
       const url =
-        (service === 'berth' ? (berthEndpointOf(cloud, session) ?? berthUrl) : endpointOf(cloud, session, service)) +
-        path;
+        service === 'berth'
+          ? (berthEndpointOf(cloud, session) ?? berthUrl) + path
+          : versionedUrl(service, endpointOf(cloud, session, service), path);
       const headers = version === undefined ? {} : versionHeader(service, version);
       const attempt = () => send(method.toUpperCase(), url, { ...headers, 'x-auth-token': session.token }, body);
       const used = session;

@@ -17,6 +17,7 @@ type Entry = readonly [file: YamlFile | undefined, at: YamlPath];
 
 const LOCAL_FILE = join('berth-data', 'clouds.yaml');
 const LOCAL_CLOUD = 'berth';
+const URL_SETTING = /^auth_url$|_endpoint(_override)?$/;
 const OLD_NAMES: Readonly<Record<string, string>> = {
   tenant_id: 'project_id',
   tenant_name: 'project_name',
@@ -24,6 +25,8 @@ const OLD_NAMES: Readonly<Record<string, string>> = {
   auth_token: 'token',
   endpoint_type: 'interface',
   timeout: 'api_timeout',
+  auth_plugin: 'auth_type',
+  cloud: 'profile',
 };
 
 /** An empty value counts as none, and a setting's present name wins over its old one. */
@@ -70,16 +73,35 @@ function keysAt(file: YamlFile | undefined, at: YamlPath): string[] {
 const cloudsIn = (file: YamlFile | undefined): string[] =>
   keysAt(file, []).includes('clouds') ? keysAt(file, ['clouds']) : [];
 
+function regionsAt([file, at]: Entry): (string | undefined)[] {
+  const regions = file && valueAt(file, [...at, 'regions']);
+  if (!file || !Array.isArray(regions)) return [];
+  return regions.map((_, n) => file.textAt([...at, 'regions', n]) ?? file.textAt([...at, 'regions', n, 'name']));
+}
+
+/** Of a list, such as of interfaces, the first counts. */
 function settingsAt([file, at]: Entry): Setting[] {
-  const firstRegion = file?.textAt([...at, 'regions', 0]) ?? file?.textAt([...at, 'regions', 0, 'name']);
-  const scalars = keysAt(file, at).map((key) => [key, file?.textAt([...at, key])] as const);
-  return normalized([['region_name', firstRegion], ...scalars]);
+  const textOf = (key: string) => file?.textAt([...at, key]) ?? file?.textAt([...at, key, 0]);
+  const scalars = keysAt(file, at).map((key) => [key, textOf(key)] as const);
+  return normalized([['region_name', regionsAt([file, at])[0]], ...scalars]);
 }
 
 /** Later entries win. As in the `openstack` command, variables beat everything but what is under `auth`. */
 function merged(entries: readonly Entry[], variables: readonly Setting[]): Map<string, string> {
   const auth = entries.map(([file, at]): Entry => [file, [...at, 'auth']]);
   return new Map([...entries.flatMap(settingsAt), ...variables, ...auth.flatMap(settingsAt)]);
+}
+
+/** With the chosen region's own `values`, and with `{region_name}` and its kin filled in. */
+function inRegion(entries: readonly Entry[], variables: readonly Setting[]): Map<string, string> {
+  const region = merged(entries, variables).get('region_name');
+  const regional = entries.flatMap(([file, at]): Entry[] => {
+    const index = regionsAt([file, at]).indexOf(region);
+    return index < 0 ? [] : [[file, [...at, 'regions', index, 'values']]];
+  });
+  const values = merged([...entries, ...regional], variables);
+  const filled = (url: string) => url.replace(/\{(\w+)\}/g, (whole, name: string) => values.get(name) ?? whole);
+  return new Map([...values].map(([name, value]) => [name, URL_SETTING.test(name) ? filled(value) : value]));
 }
 
 function unknownCloud(name: string, file: YamlFile | undefined, known: readonly string[], local?: string): Error {
@@ -129,5 +151,11 @@ export function findCloud(wanted: string | undefined, surroundings: Surroundings
   const profile = merged(entries, []).get('profile');
   if (profile !== undefined)
     entries.unshift([findFile('clouds-public', undefined, surroundings), ['public-clouds', profile]]);
-  return { source: `cloud "${name}" in ${(file ?? secure)?.path ?? ''}`, values: merged(entries, variables) };
+  const source = `cloud "${name}" in ${(file ?? secure)?.path ?? ''}`;
+  const values = inRegion(entries, variables);
+  if (profile !== undefined && !values.has('auth_url'))
+    throw new OperatorError(
+      `There is no auth_url for ${source}, nor for its profile "${clip(profile)}" in clouds-public.yaml. Add it to either.`,
+    );
+  return { source, values };
 }

@@ -24,5 +24,9 @@ it('trusts a private authority only when told to, and shows a client certificate
   await expect(connect()).rejects.toThrow(/certificate is not trusted.*OS_CACERT/);
   expect(await showsCertificate({ cacert: cert })).toBe(false);
   expect(await showsCertificate({ verify: 'no' })).toBe(false);
+  expect(await showsCertificate({ verify: 'False', cacert: join(directory, 'absent.pem') })).toBe(false);
+  expect(await showsCertificate({ verify: cert })).toBe(false);
+  execFileSync('openssl', ['rehash', directory], { stdio: 'pipe' });
+  expect(await showsCertificate({ cacert: directory })).toBe(false);
   expect(await showsCertificate({ cacert: cert, cert, key })).toBe(true);
 });

@@ -6,7 +6,7 @@ import { standInCloud } from '../../support/stand-in-cloud.ts';
 const echo = ({ url, headers }, reply) => reply.end(JSON.stringify({ url, ...headers }));
 
 it.each([
-  ['compute', {}, { url: '/public/compute/x', 'openstack-api-version': 'compute 1.5', 'x-auth-token': 'token' }],
+  ['compute', {}, { url: '/public/compute/v2.1/x', 'openstack-api-version': 'compute 1.5', 'x-auth-token': 'token' }],
   ['baremetal', { interface: 'adminURL' }, { url: '/admin/baremetal/x', 'x-openstack-ironic-api-version': '1.5' }],
   ['berth', {}, { url: '/berth/x' }],
 ])('finds the endpoint of %s', async (service, values, sent) => {
@@ -17,7 +17,7 @@ it.each([
 it('prefers an endpoint_override to the catalog', async () => {
   const { url, connect } = await standInCloud(echo);
   const cloud = await connect({ compute_endpoint_override: `${url}/elsewhere` });
-  expect((await cloud.request('compute', 'GET', '/x')).url).toBe('/elsewhere/x');
+  expect((await cloud.request('compute', 'GET', '/x')).url).toBe('/elsewhere/v2.1/x');
 });
 
 it.each([
@@ -34,7 +34,7 @@ it.each([
 });
 
 it.each([
-  ["a proxy's page", (_, reply) => reply.writeHead(502).end('<html>'), /compute\/x answered 502 Bad Gateway\.$/],
+  ["a proxy's page", (_, reply) => reply.writeHead(502).end('<html>'), /compute\/v2.1\/x answered 502 Bad Gateway\.$/],
   ['plain text', (_, reply) => reply.writeHead(404).end('No such\nthing'), '404 Not Found: No such thing'],
   ['a redirect', (_, reply) => reply.writeHead(302, { location: '/y' }).end(), '302 Found, and points to /y.'],
   ['a fresh token that is refused too', (_, reply) => reply.writeHead(401).end(), '401 Unauthorized'],

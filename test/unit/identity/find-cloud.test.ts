@@ -56,7 +56,32 @@ it('lays a profile, the file, secure.yaml and variables over each other', () => 
   });
 });
 
+it("takes a region's own values, and puts its name in addresses but not in secrets", () => {
+  const files = {
+    'clouds.yaml': `shared: &shared
+  auth: { auth_url: 'https://{region_name}.example/v3', password: '{region_name}' }
+clouds:
+  a:
+    <<: *shared
+    interface: [internal, public]
+    regions:
+      - One
+      - { name: Two, values: { cacert: two.pem, compute_endpoint_override: 'https://nova.{region_name}' } }
+`,
+  };
+  const valuesWith = (env) => Object.fromEntries(find({ files, env }).values);
+  expect(valuesWith({})).toMatchObject({ auth_url: 'https://One.example/v3', interface: 'internal' });
+  expect(valuesWith({})).not.toHaveProperty('cacert');
+  expect(valuesWith({ OS_REGION_NAME: 'Two' })).toMatchObject({
+    auth_url: 'https://Two.example/v3',
+    password: '{region_name}',
+    cacert: 'two.pem',
+    compute_endpoint_override: 'https://nova.Two',
+  });
+});
+
 it.each([
+  [{ files: { 'clouds.yaml': 'clouds: { a: { cloud: acme } }' } }, /profile "acme" in clouds-public.yaml/],
   [{ files: two }, /No cloud is named.*clouds.yaml holds a, b\./],
   [{ files: { ...two, ...local }, env: { OS_CLIENT_CONFIG_FILE: HOME } }, 'No cloud is named'],
   [{ files: two, wanted: 'c' }, /Cloud "c" was not found: .*holds a, b\./],
