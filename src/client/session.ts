@@ -79,7 +79,8 @@ export function endpointOf(cloud: CloudSettings, session: Session, service: stri
     offered(service).find(({ region_id }) => region_id === preferred) ??
     (region === undefined ? offered(service)[0] : undefined);
   if (endpoint) return baseUrl(endpoint.url, `${service} endpoint in the catalog`);
-  if (session.catalog.length === 0) throw new OperatorError(`The login for ${source} has no scope. Give it a project_name.`);
+  if (session.catalog.length === 0)
+    throw new OperatorError(`The login for ${source} has no scope. Give it a project_name.`);
   const where = region === undefined ? '' : ` in region ${region}`;
   throw new OperatorError(`The catalog of ${source} has no ${wanted} ${service} endpoint${where}.`);
 }

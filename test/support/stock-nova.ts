@@ -107,7 +107,11 @@ export async function startNova(keystone, { hosts, scheduling = '' }) {
     freePort(),
     startEmptyNeutron(keystone),
   ]);
-  const [placement, glance] = await Promise.all([startUpstreamPlacement(keystone), startGlance(keystone), rabbit.start()]);
+  const [placement, glance] = await Promise.all([
+    startUpstreamPlacement(keystone),
+    startGlance(keystone),
+    rabbit.start(),
+  ]);
 
   write('paste.ini', PIPELINE);
   write('policy.yaml', '"compute:servers:resize:cross_cell": "role:admin"\n');

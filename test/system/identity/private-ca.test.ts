@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { scratchDirectory } from '../../support/scope.ts';
@@ -26,7 +26,8 @@ it('trusts a private authority only when told to, and shows a client certificate
   expect(await showsCertificate({ verify: 'no' })).toBe(false);
   expect(await showsCertificate({ verify: 'False', cacert: join(directory, 'absent.pem') })).toBe(false);
   expect(await showsCertificate({ verify: cert })).toBe(false);
-  execFileSync('openssl', ['rehash', directory], { stdio: 'pipe' });
+  const hash = execFileSync('openssl', ['x509', '-hash', '-noout', '-in', cert], { encoding: 'utf8' }).trim();
+  copyFileSync(cert, join(directory, `${hash}.0`));
   expect(await showsCertificate({ cacert: directory })).toBe(false);
   expect(await showsCertificate({ cacert: cert, cert, key })).toBe(true);
 });

@@ -41,7 +41,9 @@ export const serversOf = async (compute, path = '/servers/detail?all_tenants=1')
 
 /** Gives the server once Nova has built it, or has failed to. */
 export async function boot(compute, server, hints) {
-  const made = await ok(compute.post('/servers', { server: { networks: 'none', ...server }, 'os:scheduler_hints': hints }));
+  const made = await ok(
+    compute.post('/servers', { server: { networks: 'none', ...server }, 'os:scheduler_hints': hints }),
+  );
   return eventually(`${server.name} to be built`, async () => {
     const found = (await ok(compute.get(`/servers/${made.server.id}`))).server;
     return found.status !== 'BUILD' && found;
