@@ -39,3 +39,10 @@ export async function createJoinToken(
   const body = { join_token: terms };
   return (await cloud.request<{ join_token: JoinToken }>('berth', 'POST', '/v1/join-tokens', { body })).join_token;
 }
+
+const MAX_CONCURRENCY = 64;
+
+export function concurrency(text: string): number {
+  const value = wholeNumber(text);
+  return value >= 1 && value <= MAX_CONCURRENCY ? value : expected(`a number from 1 to ${MAX_CONCURRENCY}`);
+}

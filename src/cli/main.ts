@@ -12,6 +12,7 @@ import { addPlacementCommand } from './placement/index.ts';
 import { addRulesCommand } from './rules/index.ts';
 import { addServeCommand } from './serve.ts';
 import { addWhatIfCommand } from './what-if/index.ts';
+import { addSnapshotCommand } from './snapshot.ts';
 
 const MISUSE = 2;
 
@@ -32,6 +33,7 @@ for (const add of [
   addPlacementCommand,
   addRulesCommand,
   addWhatIfCommand,
+  addSnapshotCommand,
   addDrainCommand,
 ])
   add(program);

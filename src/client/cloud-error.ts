@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { OperatorError } from '../base/errors.ts';
+import { OperatorError, Refusal, unavailable } from '../base/errors.ts';
 import { clip } from '../base/text.ts';
 
 /** A reply that was not a success. The message is the service's own. */
@@ -14,6 +14,13 @@ export class CloudError extends OperatorError {
     this.status = status;
     this.fromService = fromService;
   }
+}
+
+/** For `catch`: gives a failed exchange the status of its reply, or 503 if there was none. */
+export function throwAsRefusal(error: unknown): never {
+  if (error instanceof CloudError) throw new Refusal(error.status, error.message);
+  // Only a request that got no reply has a cause.
+  throw error instanceof OperatorError && error.cause ? unavailable(error.message, error.cause) : error;
 }
 
 /** Placement says `detail`, Ironic `faultstring`, and the rest `message`. */

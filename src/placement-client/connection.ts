@@ -8,7 +8,7 @@ export const SINCE = { consumerGenerations: 28, reparenting: 37, consumerTypes: 
 const NEWEST = 39;
 
 const TRANSIENT = new Set([408, 429, 500, 502, 503, 504]);
-const PAUSES_MS = [100, 250, 500, 1000, 2000, 4000, 8000];
+export const PAUSES_MS = [100, 250, 500, 1000, 2000, 4000, 8000];
 
 export interface Endpoint {
   readonly url: string;
@@ -54,9 +54,9 @@ export const isTransient = (error: unknown): boolean => isRefusal(error) && TRAN
 const microversion = Type.String({ pattern: '^1\\.\\d{1,4}$' });
 const versionDocument = Type.Object({ versions: Type.Array(Type.Object({ max_version: microversion })) });
 
-async function agreeOnVersion(endpoint: Endpoint): Promise<number> {
+async function agreeOnVersion(endpoint: Endpoint, pausesMs: readonly number[]): Promise<number> {
   // A wrong address should be told at once.
-  const document = await retrying(PAUSES_MS.slice(0, 2), isTransient, () => endpoint.exchange('GET', '/', {})).catch(
+  const document = await retrying(pausesMs.slice(0, 2), isTransient, () => endpoint.exchange('GET', '/', {})).catch(
     unlessGone,
   );
   const offered = Check(versionDocument, document) ? document.versions[0]?.max_version : undefined;
@@ -70,11 +70,11 @@ async function agreeOnVersion(endpoint: Endpoint): Promise<number> {
   );
 }
 
-export async function connectToPlacement(endpoint: Endpoint): Promise<Connection> {
+export async function connectToPlacement(endpoint: Endpoint, pausesMs: readonly number[] = PAUSES_MS): Promise<Connection> {
   const { url } = endpoint;
-  const agreed = await agreeOnVersion(endpoint);
+  const agreed = await agreeOnVersion(endpoint, pausesMs);
   const send: Connection['send'] = (method, path, body, version = agreed) =>
-    retrying(PAUSES_MS, isTransient, () => endpoint.exchange(method, path, { body, version: `1.${version}` })).catch(
+    retrying(pausesMs, isTransient, () => endpoint.exchange(method, path, { body, version: `1.${version}` })).catch(
       (error: unknown) => {
         throw isRefusal(error) ? new Refusal(error.status, `${method} ${url}${path} failed: ${error.message}`) : error;
       },

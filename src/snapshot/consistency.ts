@@ -28,6 +28,7 @@ export function checkConsistency(snapshot: Snapshot, fail: Fail): void {
   const image = indexed('image', snapshot.images, byId, fail);
   const group = indexed('server group', snapshot.groups, byId, fail);
   indexed('server', snapshot.servers, byId, fail);
+  indexed('node', snapshot.nodes ?? [], ({ uuid }) => uuid, fail);
   indexed('aggregate', snapshot.aggregates, ({ uuid }) => uuid, fail);
   indexed('aggregate id', snapshot.aggregates, ({ id }) => String(id), fail);
   indexed('aggregate name', snapshot.aggregates, ({ name }) => name, fail);
@@ -60,6 +61,7 @@ export function checkConsistency(snapshot: Snapshot, fail: Fail): void {
   for (const server of snapshot.servers) {
     flavor(server.flavor, 'server', server.id);
     if (server.host !== null) host(server.host, 'server', server.id);
+    if (server.other_host !== undefined) host(server.other_host, 'server', server.id);
     if (server.image !== null) image(server.image, 'server', server.id);
     if (server.group !== null) group(server.group, 'server', server.id);
     checkClaims('server', server.id, server.allocations);

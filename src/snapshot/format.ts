@@ -53,6 +53,12 @@ const host = Type.Object({
   /** Only Berth tells these two. Without them, they follow from the provider's traits. */
   capabilities: Type.Optional(Type.Record(Type.Enum(CAPABILITIES), texts)),
   image_formats: Type.Optional(texts),
+  /** Only Berth tells these three. */
+  failed_builds: Type.Optional(whole),
+  io_ops: Type.Optional(whole),
+  plugs_guests: Type.Optional(yesOrNo),
+  /** It may hold servers that could not be listed, so nothing may take it for empty. Their claims are `other_claims`. */
+  has_unlisted_servers: Type.Optional(yesOrNo),
 });
 
 const aggregate = Type.Object({ id: whole, uuid: text, name: text, metadata: pairs, hosts: texts });
@@ -106,7 +112,46 @@ const server = Type.Object({
   /** What its ports need of a provider, such as a minimum bandwidth. */
   ports: Type.Optional(Type.Array(Type.Object({ id: text, resources, traits: texts }))),
   allocations,
+  /** Only Berth tells these two: its ports carry real packets, and the other end of its move. */
+  needs_plugging: Type.Optional(yesOrNo),
+  other_host: Type.Optional(text),
 });
+
+const carrier = { id: text, physical_network: orNull(text), category: orNull(text) };
+
+/** A bare-metal node. Its host, if it has one, is that whose provider has the same UUID. */
+const node = Type.Object({
+  uuid: text,
+  name: orNull(text),
+  resource_class: orNull(text),
+  traits: texts,
+  architecture: orNull(text),
+  provision_state: text,
+  maintenance: yesOrNo,
+  protected: yesOrNo,
+  has_instance: yesOrNo,
+  has_vifs: yesOrNo,
+  ports: Type.Array(
+    Type.Object({
+      ...carrier,
+      vendor: orNull(text),
+      group: orNull(text),
+      pxe_enabled: yesOrNo,
+      may_bond: yesOrNo,
+      cabled: yesOrNo,
+    }),
+  ),
+  /** Only static ones. */
+  port_groups: Type.Array(Type.Object({ ...carrier, standalone_ports_supported: yesOrNo })),
+});
+
+const network = Type.Object({ id: text, name: orNull(text), tags: texts, physical_networks: texts });
+
+const shareType = Type.Object({ id: text, name: text, is_public: yesOrNo, extra_specs: pairs });
+
+const scalar = Type.Union([text, Type.Number(), yesOrNo]);
+export const poolCapability = Type.Union([scalar, Type.Array(scalar)]);
+const pool = Type.Object({ name: text, capabilities: Type.Record(text, poolCapability) });
 
 export const snapshotSchema = Type.Object({
   format: Type.Literal(SNAPSHOT_FORMAT),
@@ -124,6 +169,13 @@ export const snapshotSchema = Type.Object({
   images: Type.Array(image),
   groups: Type.Array(group),
   servers: Type.Array(server),
+  /** These four are absent when their service could not be read. */
+  nodes: Type.Optional(Type.Array(node)),
+  networks: Type.Optional(Type.Array(network)),
+  share_types: Type.Optional(Type.Array(shareType)),
+  pools: Type.Optional(Type.Array(pool)),
+  /** Only Berth tells it: a new server with a port would need a host that plugs guests. */
+  real_networks: Type.Optional(yesOrNo),
   /** Only Berth tells them: by section and name, each as its configuration file would spell it. */
   scheduler_options: Type.Optional(Type.Record(text, pairs)),
 });
@@ -133,4 +185,5 @@ export type SnapshotProvider = Static<typeof provider>;
 export type SnapshotHost = Static<typeof host>;
 export type SnapshotFlavor = Static<typeof flavor>;
 export type SnapshotImage = Static<typeof image>;
+export type SnapshotNode = Static<typeof node>;
 export type SnapshotServer = Static<typeof server>;

@@ -8,6 +8,8 @@ import { versionedUrl } from '../../client/versioned-url.ts';
 export interface CloudClient {
   /** Where Berth's own API is, such as `http://cloud:8770/berth`. */
   readonly berthUrl: string;
+  /** Whether Berth, and not a Keystone, answered the login. */
+  readonly isBerth: boolean;
   /** Absent when the login is not to a project. */
   readonly projectId: string | undefined;
   /** Whether there is an endpoint of this type. */
@@ -57,6 +59,7 @@ export async function connect(cloud: CloudSettings): Promise<CloudClient> {
 
   return {
     berthUrl,
+    isBerth: session.issuedByBerth,
     projectId: session.projectId,
     has: (service) => hasEndpoint(cloud, session, service),
     urlOf: (service) => endpointOf(cloud, session, service),

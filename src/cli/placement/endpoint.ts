@@ -1,7 +1,8 @@
-import { OperatorError, Refusal, unavailable } from '../../base/errors.ts';
+import { OperatorError } from '../../base/errors.ts';
 import { readTextFile } from '../../base/text-file.ts';
+import { throwAsRefusal } from '../../client/cloud-error.ts';
 import type { Endpoint } from '../../placement-client/index.ts';
-import { CloudError, connectToService, type ServiceClient } from '../cloud-client/index.ts';
+import { connectToService, type ServiceClient } from '../cloud-client/index.ts';
 
 const MAX_TOKEN_FILE_BYTES = 65_536;
 
@@ -23,12 +24,7 @@ function tokenOf(side: string, file: string | undefined): string {
 function asEndpoint(client: ServiceClient): Endpoint {
   return {
     url: client.url,
-    exchange: (method, path, options) =>
-      client.request(method, path, options).catch((error: unknown) => {
-        if (error instanceof CloudError) throw new Refusal(error.status, error.message);
-        // Only a request that got no reply has a cause.
-        throw error instanceof OperatorError && error.cause ? unavailable(error.message, error.cause) : error;
-      }),
+    exchange: (method, path, options) => client.request(method, path, options).catch(throwAsRefusal),
   };
 }
 

@@ -1,10 +1,9 @@
 import { Option, type Command } from 'commander';
-import { expected, wholeNumber } from '../host-arguments.ts';
+import { concurrency } from '../host-arguments.ts';
 import { copyReport } from './copy-report.ts';
 import { endpointOf, tokenVariable, type SideOptions } from './endpoint.ts';
 import { progressOn } from './progress.ts';
 
-const MAX_CONCURRENCY = 64;
 const SIDES = { from: 'source', to: 'target' } as const;
 
 type SideName = keyof typeof SIDES;
@@ -13,11 +12,6 @@ type Options = Partial<Record<`${SideName}${'Cloud' | 'Url' | 'TokenFile'}`, str
   Partial<Record<'dryRun' | 'verifyOnly' | 'prune' | 'force' | 'skipUnknownTraits' | 'json' | 'quiet', boolean>> & {
     concurrency: number;
   };
-
-function concurrency(text: string): number {
-  const value = wholeNumber(text);
-  return value >= 1 && value <= MAX_CONCURRENCY ? value : expected(`a number from 1 to ${MAX_CONCURRENCY}`);
-}
 
 /** There is no default, not even OS_CLOUD: a side that is guessed could be the wrong one. */
 function sideOf(command: Command, options: Options, side: SideName): SideOptions {

@@ -13,8 +13,8 @@ export function progressOn(screen: Screen, now = () => performance.now()) {
   const clear = screen.isTTY ? '\r\x1b[K' : '';
   let shownAt = now();
   return {
-    update(task: string, done: number, total: number): void {
-      underWay.set(task, `${task}: ${done} of ${total}`);
+    update(task: string, done: number, total?: number): void {
+      underWay.set(task, `${task}: ${done}${total === undefined ? '' : ` of ${total}`}`);
       if (done === total) {
         underWay.delete(task);
         screen.write(`${clear}${task}: ${total} done\n`);

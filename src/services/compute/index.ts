@@ -16,6 +16,7 @@ import type { Placement } from '../placement/index.ts';
 import { adoption, type Adoption } from './adoption.ts';
 import { computeApi } from './api/api.ts';
 import { cellRoutes, cellRules } from './api/cells.ts';
+import { schedulerFactRoutes, schedulerFactRules } from './api/scheduler-facts.ts';
 import { serverRules } from './api/servers/rules.ts';
 import { auditServers } from './audit/index.ts';
 import { catalogOptions, catalogRules, startCatalog } from './catalog.ts';
@@ -37,6 +38,7 @@ export { computeVersions } from './api/versions.ts';
 export { isBareMetal } from './model/bare-metal.ts';
 export { CROSS_CELL_RULE } from './model/cell-gates.ts';
 export { hintedServers } from './model/affinity.ts';
+export { capabilitiesOfNode, hindranceOf, placementClassOf, type NodeFacts } from './model/bare-metal.ts';
 export type { Flavor } from './model/flavor.ts';
 export { requireResizable, requireRoomForImage } from './model/flavor-fit.ts';
 export { DISABLED_TRAIT, deviceTrait, imageTypeTrait } from './model/host-traits.ts';
@@ -50,7 +52,7 @@ export type { HostRequest, Outcome, SchedulerSettings, Situation } from './sched
 
 export const computeOptions = [catalogOptions, hostOptions, schedulerOptions, serverOptions] as const;
 
-export const computeRules: RuleTable = { ...catalogRules, ...cellRules, ...hostRules, ...serverRules };
+export const computeRules: RuleTable = { ...catalogRules, ...cellRules, ...hostRules, ...schedulerFactRules, ...serverRules };
 
 export interface ComputeDependencies {
   readonly store: Store;
@@ -119,7 +121,7 @@ export async function startCompute(given: ComputeDependencies): Promise<Compute>
 
   return {
     api: computeApi([...catalog.routes, ...hosts.routes, ...servers.routes]),
-    berthRoutes: [...cellRoutes(parts), ...servers.berthRoutes],
+    berthRoutes: [...cellRoutes(parts), ...schedulerFactRoutes(parts), ...servers.berthRoutes],
     scheduler,
     adoption: adoption({ ...parts, hosts: hosts.directory }),
     audit: () => auditServers(parts),

@@ -110,6 +110,10 @@ export const anyMappingIn = async (tx: ReadTx, cell: string): Promise<boolean> =
 
 export const allMappings = (tx: ReadTx): Promise<MappingRow[]> => mappings(tx).selectAll().execute();
 
+/** The next page, by id. */
+export const mappingsAfter = (tx: ReadTx, id: string, limit: number): Promise<MappingRow[]> =>
+  mappings(tx).selectAll().where('id', '>', id).orderBy('id').limit(limit).execute();
+
 export async function serversByCell(tx: ReadTx): Promise<Map<string | null, number>> {
   const counts = mappings(tx).select(({ fn }) => ['home', fn.countAll<number>().as('count')]);
   return new Map((await counts.groupBy('home').execute()).map(({ home, count }) => [home, count]));

@@ -1,7 +1,6 @@
 // Bare-metal nodes as hosts. Each is named by its UUID, as in Nova, so that renaming a node disturbs no server.
 import { conflict } from '../../../base/errors.ts';
 import { newUuid } from '../../../base/ids.ts';
-import { CAPABILITIES, type Capabilities } from '../../../protocol/device-models.ts';
 import type { HostReport } from '../../../protocol/host-report.ts';
 import { DEFAULT_CELL } from '../../../protocol/names.ts';
 import { flag, type ReadTx, type WriteTx } from '../../../store/index.ts';
@@ -9,8 +8,7 @@ import { machineOf, wiringOf, type Node, type NodeListener, type Wiring } from '
 import type { Placement } from '../../placement/index.ts';
 import type { Cells } from '../db/cells.ts';
 import { deleteHosts, hasHostWithUuid, hostRows, saveHosts, serversOn } from '../db/hosts.ts';
-import { placementClassOf, type NodeFacts } from '../model/bare-metal.ts';
-import { plainValueOf } from '../model/image-devices.ts';
+import { capabilitiesOfNode, hindranceOf, placementClassOf, type NodeFacts } from '../model/bare-metal.ts';
 import type { LiveDirectory } from './live-directory.ts';
 import { providerOf } from './provider-upkeep.ts';
 
@@ -20,21 +18,14 @@ interface Dependencies {
   readonly cells: Pick<Cells, 'add'>;
 }
 
-function reportOf({ properties: { cpu_arch: written } }: Node): HostReport {
-  const architecture = typeof written === 'string' ? plainValueOf('hw_architecture', written) : undefined;
-  const capabilities = {
-    ...Object.fromEntries(CAPABILITIES.map((name) => [name, []])),
-    architectures: architecture === 'x86_64' ? [architecture, 'i686'] : [architecture ?? []].flat(),
-    hypervisor_types: ['baremetal', 'ironic'],
-    vm_modes: ['hvm'],
-  };
+function reportOf({ properties }: Node): HostReport {
   return {
     vcpus: 0,
     memoryMb: 0,
     diskGb: 0,
     allocationRatio: {},
     reserved: {},
-    capabilities: capabilities as unknown as Capabilities,
+    capabilities: capabilitiesOfNode(properties.cpu_arch),
     imageFormats: [],
     traits: [],
     hypervisor: { type: 'ironic', version: 1 },
@@ -42,17 +33,11 @@ function reportOf({ properties: { cpu_arch: written } }: Node): HostReport {
   };
 }
 
-function hindranceOf({ maintenance, provision_state: state }: Node, { attachments }: Wiring): string | null {
-  if (maintenance) return 'in maintenance';
-  if (state !== 'available') return `provision state ${state}`;
-  return attachments.length > 0 ? 'a VIF is attached' : null;
-}
-
 const factsOf = (node: Node, wiring: Wiring): NodeFacts => ({
   resourceClass: node.resource_class ? placementClassOf(node.resource_class) : null,
   traits: node.traits,
   hasInstance: node.instance_uuid !== null,
-  hindrance: hindranceOf(node, wiring),
+  hindrance: hindranceOf(node, wiring.attachments.length > 0),
   isProtected: node.protected,
   machine: machineOf(node, wiring),
   defaults: {

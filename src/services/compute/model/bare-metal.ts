@@ -2,8 +2,10 @@
 import { own } from '../../../base/collections.ts';
 import { conflict } from '../../../base/errors.ts';
 import type { Machine, NodeDefaults } from '../../../port-rules/index.ts';
+import { CAPABILITIES, type Capabilities } from '../../../protocol/device-models.ts';
 import { extraSpec, imageProperty, type Setting } from './demand.ts';
 import type { Flavor } from './flavor.ts';
+import { plainValueOf } from './image-devices.ts';
 import type { RequestSpec } from './request-spec.ts';
 import type { Server } from './server.ts';
 
@@ -21,6 +23,24 @@ export interface NodeFacts {
 }
 
 export const isFree = ({ hasInstance, hindrance }: NodeFacts): boolean => !hasInstance && hindrance === null;
+
+export function hindranceOf(node: { maintenance: boolean; provision_state: string }, hasVifs: boolean): string | null {
+  if (node.maintenance) return 'in maintenance';
+  if (node.provision_state !== 'available') return `provision state ${node.provision_state}`;
+  return hasVifs ? 'a VIF is attached' : null;
+}
+
+/** `written` is the `cpu_arch` of its properties. */
+export function capabilitiesOfNode(written: unknown): Capabilities {
+  const architecture = typeof written === 'string' ? plainValueOf('hw_architecture', written) : undefined;
+  const capabilities = {
+    ...Object.fromEntries(CAPABILITIES.map((name) => [name, []])),
+    architectures: architecture === 'x86_64' ? [architecture, 'i686'] : [architecture ?? []].flat(),
+    hypervisor_types: ['baremetal', 'ironic'],
+    vm_modes: ['hvm'],
+  };
+  return capabilities as unknown as Capabilities;
+}
 
 /** As Nova does it: `baremetal.with-GPU` is `CUSTOM_BAREMETAL_WITH_GPU`. */
 export const placementClassOf = (resourceClass: string): string =>
