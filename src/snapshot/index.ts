@@ -1,3 +1,4 @@
+export { anonymise } from './anonymise.ts';
 export { readCellMap } from './cell-map.ts';
 export { withCells, type CellSource } from './cells.ts';
 export * from './file.ts';
