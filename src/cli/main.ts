@@ -11,8 +11,8 @@ import { addOperationCommand } from './operation.ts';
 import { addPlacementCommand } from './placement/index.ts';
 import { addRulesCommand } from './rules/index.ts';
 import { addServeCommand } from './serve.ts';
-import { addWhatIfCommand } from './what-if/index.ts';
 import { addSnapshotCommand } from './snapshot.ts';
+import { addWhatIfCommand } from './what-if/index.ts';
 
 const MISUSE = 2;
 

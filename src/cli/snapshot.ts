@@ -6,6 +6,7 @@ import { addCellOptions, snapshotFor, type SourceOptions } from './rehearsal/sou
 
 interface Options extends Common, SourceOptions {
   readonly output: string;
+  readonly anonymise?: boolean;
 }
 
 const countsOf = (snapshot: Snapshot): Record<string, number> => ({
@@ -25,12 +26,14 @@ const countsOf = (snapshot: Snapshot): Record<string, number> => ({
 });
 
 async function take(options: Options): Promise<void> {
-  const { checkWritable, writeSnapshotFile } = await import('../snapshot/index.ts');
+  const { anonymise, checkWritable, writeSnapshotFile } = await import('../snapshot/index.ts');
   checkWritable(options.output);
-  const snapshot = await snapshotFor(options);
+  const taken = await snapshotFor(options);
+  const snapshot = options.anonymise ? anonymise(taken) : taken;
   writeSnapshotFile(options.output, snapshot);
 
-  const { taken_at, anonymised, gaps } = snapshot;
+  // The operator is shown the real names and causes, which only the file must not hold.
+  const [{ taken_at, anonymised }, { gaps }] = [snapshot, taken];
   const counts = countsOf(snapshot);
   show(options, { file: options.output, taken_at, anonymised, counts, gaps }, () =>
     [
@@ -44,6 +47,7 @@ async function take(options: Options): Promise<void> {
 export function addSnapshotCommand(program: Command): void {
   const command = reportingCommand(program, 'snapshot', "copy any OpenStack's inventory to a file, changing nothing");
   addCellOptions(command.requiredOption('--output <file>', 'the file to write; packed if its name ends in .gz'))
+    .option('--anonymise', 'replace names and ids, so that the file can be shared')
     .option('--concurrency <count>', 'requests under way at once', concurrency, 8)
     .option('--quiet', 'show no progress')
     .action(take);

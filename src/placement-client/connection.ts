@@ -70,7 +70,10 @@ async function agreeOnVersion(endpoint: Endpoint, pausesMs: readonly number[]): 
   );
 }
 
-export async function connectToPlacement(endpoint: Endpoint, pausesMs: readonly number[] = PAUSES_MS): Promise<Connection> {
+export async function connectToPlacement(
+  endpoint: Endpoint,
+  pausesMs: readonly number[] = PAUSES_MS,
+): Promise<Connection> {
   const { url } = endpoint;
   const agreed = await agreeOnVersion(endpoint, pausesMs);
   const send: Connection['send'] = (method, path, body, version = agreed) =>

@@ -116,7 +116,7 @@ export class Rehearsal {
   /** Leaves things as they are once the move has been confirmed. */
   move(guest: Guest, host: string, allocations: Allocations, flavor: Flavor = guest.spec.flavor): void {
     this.remove(guest.id);
-    this.add({ ...guest, host, allocations, spec: { ...guest.spec, flavor } });
+    this.add({ ...guest, host, otherHost: undefined, allocations, spec: { ...guest.spec, flavor } });
   }
 
   setHost(name: string, change: Partial<Pick<ComputeHost, 'disabled' | 'up'>>): void {
@@ -174,7 +174,10 @@ export class Rehearsal {
     const hinted = hintedServers(spec).flatMap((id) => this.#guests.get(id) ?? []);
     const neighbours = [...(spec.group ? this.membersOf(spec.group.id) : []), ...hinted]
       .filter(({ id }) => id !== spec.departure?.serverId)
-      .map(({ id, host, spec: { group } }) => ({ serverId: id, host, groupId: group?.id }));
+      .flatMap(({ id, host, otherHost, spec: { group } }) => {
+        const here = { serverId: id, host, groupId: group?.id, isMoving: otherHost !== undefined };
+        return otherHost === undefined ? here : [here, { ...here, host: otherHost }];
+      });
     return { neighbours };
   }
 }

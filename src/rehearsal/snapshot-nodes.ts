@@ -42,7 +42,8 @@ export const factsOfNode = (node: SnapshotNode): NodeFacts => ({
 
 /** For when the bare-metal service could not be read. */
 export function factsOfProvider({ inventories, usage, traits }: IndexedProvider): NodeFacts {
-  const [resourceClass = null, inventory] = Object.entries(inventories).find(([name]) => name.startsWith('CUSTOM_')) ?? [];
+  const [resourceClass = null, inventory] =
+    Object.entries(inventories).find(([name]) => name.startsWith('CUSTOM_')) ?? [];
   return {
     resourceClass,
     traits,

@@ -3,14 +3,18 @@ import { groupBy } from '../base/collections.ts';
 import { CAPABILITIES, DEVICE_KINDS, type Capabilities } from '../protocol/device-models.ts';
 import type { HostReport } from '../protocol/host-report.ts';
 import { DEFAULT_CELL } from '../protocol/names.ts';
-import { deviceTrait, imageTypeTrait } from '../services/compute/index.ts';
+import { capabilitiesOfNode, deviceTrait, imageTypeTrait } from '../services/compute/index.ts';
 import type { ComputeHost, Flavor, ImageMeta, RequestSpec } from '../services/compute/index.ts';
 import { isStandardTrait, type IndexedProvider } from '../services/placement/index.ts';
 import type { Snapshot, SnapshotFlavor, SnapshotHost, SnapshotImage, SnapshotProvider } from '../snapshot/index.ts';
 import { withAssumedTraits } from './assumed-traits.ts';
+import { factsOfNode, factsOfProvider, isNodeHost, withoutVirtualRoom } from './snapshot-nodes.ts';
 import type { Guest, Stage } from './stage.ts';
 
 const DISK_FORMATS = ['aki', 'ami', 'ari', 'iso', 'ploop', 'qcow2', 'raw', 'vdi', 'vhd', 'vhdx', 'vmdk'];
+
+/** Where only some hosts have a cell, the rest must not pass for members of a real one. */
+const UNKNOWN_CELL = '(unknown)';
 
 /** For a request that names no image. It asks for nothing. */
 export const PLAIN_IMAGE: ImageMeta = { id: '', diskFormat: 'raw', bytes: 0, sha512: '', properties: {} };
@@ -78,7 +82,10 @@ function providersOf(snapshot: Snapshot): IndexedProvider[] {
     },
     ...(children.get(provider.uuid) ?? []).flatMap((child) => treeOf(child, rootUuid)),
   ];
-  return (children.get(null) ?? []).flatMap((root) => treeOf(root, root.uuid));
+  const nodes = new Set(snapshot.hosts.filter(isNodeHost).map(({ provider }) => provider));
+  return (children.get(null) ?? [])
+    .flatMap((root) => treeOf(root, root.uuid))
+    .map((provider) => (nodes.has(provider.uuid) ? withoutVirtualRoom(provider) : provider));
 }
 
 /** A host that has no trait of a kind says nothing about it, and is taken to offer all. */
@@ -113,8 +120,11 @@ function hostsOf(snapshot: Snapshot, providers: readonly IndexedProvider[]): Com
   const servers = groupBy(snapshot.servers, ({ host }) => host);
   // Most hosts are alike.
   const offers = new Map<string, ReturnType<typeof offersOf>>();
+  const nodes = new Map(snapshot.nodes?.map((node) => [node.uuid, node]));
+  const noCell = snapshot.hosts.some(({ cell }) => cell !== null) ? UNKNOWN_CELL : DEFAULT_CELL;
   return snapshot.hosts.map((host) => {
-    const { inventories = {}, traits = [] } = roots.get(host.provider) ?? {};
+    const [root, node] = [roots.get(host.provider), nodes.get(host.provider)];
+    const { inventories = {}, traits = [] } = root ?? {};
     const kind = JSON.stringify([traits, host.capabilities, host.image_formats]);
     const offer = offers.get(kind) ?? offersOf(host, traits);
     offers.set(kind, offer);
@@ -123,11 +133,12 @@ function hostsOf(snapshot: Snapshot, providers: readonly IndexedProvider[]): Com
     return {
       name: host.name,
       uuid: host.provider,
-      cell: host.cell ?? DEFAULT_CELL,
+      cell: host.cell ?? noCell,
       zone: host.zone,
       simulated: host.simulated,
       report: {
         ...offer,
+        ...(node && { capabilities: capabilitiesOfNode(node.architecture) }),
         vcpus: totalOf('VCPU'),
         memoryMb: totalOf('MEMORY_MB'),
         diskGb: totalOf('DISK_GB'),
@@ -136,14 +147,16 @@ function hostsOf(snapshot: Snapshot, providers: readonly IndexedProvider[]): Com
         traits: [],
         hypervisor: host.hypervisor,
         gateway: false,
+        plugsGuests: host.plugs_guests ?? false,
       },
+      node: node ? factsOfNode(node) : root && isNodeHost(host) ? factsOfProvider(root) : undefined,
       aggregates: memberships.get(host.name)?.map(({ aggregate }) => aggregate) ?? [],
       disabled: host.disabled,
       forcedDown: false,
       up: host.up,
-      failedBuilds: 0,
+      failedBuilds: host.failed_builds ?? 0,
       servers: servers.get(host.name)?.length ?? 0,
-      ioOps: 0,
+      ioOps: host.io_ops ?? 0,
     };
   });
 }
@@ -167,8 +180,9 @@ function guestsOf({ servers, flavors, images, groups }: Snapshot): Guest[] {
       group: rules.get(server.group ?? ''),
       ports: server.ports?.map(({ id, ...needs }, slot) => ({ ...needs, slot, label: `port ${id}` })),
       hints: server.hints ?? noHints,
+      needsPlugging: server.needs_plugging,
     };
-    return { id, name, status, host, spec, allocations };
+    return { id, name, status, host, otherHost: server.other_host, spec, allocations };
   });
 }
 

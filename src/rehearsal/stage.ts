@@ -9,6 +9,8 @@ export interface Guest {
   readonly host: string;
   /** It counts among its host's builds and moves, which are weighed. */
   readonly underWay?: boolean;
+  /** While it is moving: the end at which it is not. */
+  readonly otherHost?: string | undefined;
   /** As the scheduler would be told of it again. */
   readonly spec: RequestSpec;
   readonly allocations: Allocations;

@@ -67,7 +67,8 @@ export function settingRenamers({ aggregates, hosts }: Snapshot, names: Names) {
           .map((item) => item && rename(item))
           .join(',');
       }),
-    properties: (properties: Pairs) => mapValues(properties, (value, key) => value && (renamerOf(key)?.(value) ?? value)),
+    properties: (properties: Pairs) =>
+      mapValues(properties, (value, key) => value && (renamerOf(key)?.(value) ?? value)),
     extraSpecs: (specs: Pairs) =>
       mapValues(specs, (demand, scoped) => {
         const key = scoped.replace(SCOPE, '');
@@ -77,7 +78,9 @@ export function settingRenamers({ aggregates, hosts }: Snapshot, names: Names) {
     /** A share type's extra specs, which Manila compares with capabilities whatever their case. */
     shareSpecs: (specs: Pairs, offered: (key: string) => string[], rename: Rename) =>
       mapValues(specs, (demand, key) =>
-        /^\s*<is>/i.test(demand) ? demand : renamedDemand(demand.toLowerCase(), offered(key.replace(SCOPE, '')), rename),
+        /^\s*<is>/i.test(demand)
+          ? demand
+          : renamedDemand(demand.toLowerCase(), offered(key.replace(SCOPE, '')), rename),
       ),
   };
 }

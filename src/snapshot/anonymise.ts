@@ -10,7 +10,10 @@ const orNull = (name: string | null, rename: Rename): string | null => (name ===
 function renamedGap(gap: string, names: Names): string {
   const [sentences = ''] = gap.split(CAUSE);
   return sentences.replace(/"(?:[^"\\]|\\.)*"|[\w@#.-]*\w/g, (word) => {
-    if (word.startsWith('"')) return `"${names.find(String(parseJson(word))) ?? names.other(word)}"`;
+    if (word.startsWith('"')) {
+      const name = String(parseJson(word));
+      return `"${names.find(name) ?? names.other(name)}"`;
+    }
     // A plain word or number is more likely the sentence's own.
     return /^([a-z]+|[\d.]+)$/i.test(word) ? word : (names.find(word) ?? word);
   });
@@ -57,7 +60,9 @@ function renamedShares({ share_types, pools }: Snapshot, names: Names, settings:
     ...(share_types && {
       share_types: share_types.map((type) => {
         const specs = settings.shareSpecs(type.extra_specs, offered, value);
-        const extra_specs = mapValues(type.extra_specs, (kept, key) => (POOL_KIND.test(key) ? kept : (specs[key] ?? '')));
+        const extra_specs = mapValues(type.extra_specs, (kept, key) =>
+          POOL_KIND.test(key) ? kept : (specs[key] ?? ''),
+        );
         return { ...type, id: names.id(type.id), name: names.shareType(type.name), extra_specs };
       }),
     }),

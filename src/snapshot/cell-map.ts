@@ -15,13 +15,20 @@ interface Row {
   readonly fields: readonly string[];
 }
 
-const unquoted = (field: string): string => field.trim().replace(/^(["'])(.*)\1$/s, '$2').trim();
+const unquoted = (field: string): string =>
+  field
+    .trim()
+    .replace(/^(["'])(.*)\1$/s, '$2')
+    .trim();
 const isRule = (text: string): boolean => /^[\s+|:=-]*$/.test(text);
 
 function fieldsOf(text: string): string[] {
   if (text.startsWith('|')) return text.slice(1).replace(/\|$/, '').split('|').map(unquoted);
   const separator = [/\|/, /\t+/, /,/, /;/, /=/, /:\s/].find((each) => each.test(text)) ?? /\s+/;
-  return text.replace(/[,;]+$/, '').split(separator).map(unquoted);
+  return text
+    .replace(/[,;]+$/, '')
+    .split(separator)
+    .map(unquoted);
 }
 
 function rowsOf(path: string): Row[] {
@@ -64,7 +71,8 @@ export function readCellMap(path: string): CellMap {
       throw new FileError(path, line, `expected ${columns.count} columns, but found ${fields.length}. ${FORMS}`);
     }
     if (!host || !cell) throw new FileError(path, line, `the ${host ? 'cell' : 'host'} is missing`);
-    if (/[\s[\]{}"]/.test(host)) throw new FileError(path, line, `${clip(printable(host))} is not a host's name. ${FORMS}`);
+    if (/[\s[\]{}"]/.test(host))
+      throw new FileError(path, line, `${clip(printable(host))} is not a host's name. ${FORMS}`);
     const earlier = cells.get(host) ?? cell;
     if (earlier !== cell) {
       const clash = printable(`the host ${clip(host)} is put in both ${clip(earlier)} and ${clip(cell)}`);

@@ -30,7 +30,11 @@ function toldByMap({ hosts }: Snapshot, map: CellMap): { told: Told[]; unknown: 
     const found = byShortName.get(shortName(name))?.filter(isLike) ?? [];
     return found.every(({ service }) => service === found[0]?.service) ? found : [];
   }
-  const found = [...map].map(([name, cell]) => ({ name, cell, hosts: byService.get(name) ?? byName.get(name) ?? alike(name) }));
+  const found = [...map].map(([name, cell]) => ({
+    name,
+    cell,
+    hosts: byService.get(name) ?? byName.get(name) ?? alike(name),
+  }));
   return {
     told: found.flatMap(({ hosts, cell }) => hosts.map((host) => [host, cell] as const)),
     unknown: found.filter(({ hosts }) => hosts.length === 0).map(({ name }) => name),

@@ -29,7 +29,9 @@ const keeping = <Value>(pairs: Pairs<Value>, isWanted: (key: string) => boolean)
 const textsOf = (entries: readonly (readonly [string, unknown])[]): Record<string, string> =>
   Object.fromEntries(
     entries.flatMap(([key, value]) =>
-      typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean' ? [[key, String(value)]] : [],
+      typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean'
+        ? [[key, String(value)]]
+        : [],
     ),
   );
 
@@ -38,7 +40,9 @@ export const withoutSecrets = (pairs: Pairs): Record<string, string> => textsOf(
 
 /** `named` are the further keys that the cloud's aggregates or options make the scheduler read. */
 export const schedulingProperties = (properties: Pairs, named: ReadonlySet<string>): Record<string, string> =>
-  textsOf(keeping(properties, (key) => SCHEDULING_PROPERTY.test(key) || named.has(key)).sort(([a], [b]) => (a < b ? -1 : 1)));
+  textsOf(
+    keeping(properties, (key) => SCHEDULING_PROPERTY.test(key) || named.has(key)).sort(([a], [b]) => (a < b ? -1 : 1)),
+  );
 
 export function schedulingHints(hints: Pairs): Record<string, string[]> | undefined {
   const kept = keeping(hints, (key) => HINTS.includes(key));

@@ -59,7 +59,10 @@ export function newPseudonyms() {
   const id = (text: string): string => kinds.id.of(isUuid(text) ? text.toLowerCase() : text);
   const unlessPlain = (kind: Pseudonyms) => (text: string) => (isPlain(text) ? text : kind.of(text));
   return {
-    ...(Object.fromEntries(Object.entries(kinds).map(([kind, { of }]) => [kind, of])) as Record<keyof typeof kinds, Rename>),
+    ...(Object.fromEntries(Object.entries(kinds).map(([kind, { of }]) => [kind, of])) as Record<
+      keyof typeof kinds,
+      Rename
+    >),
     id,
     value: unlessPlain(kinds.value),
     /** As whichever kind has it first. */

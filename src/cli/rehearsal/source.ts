@@ -21,7 +21,9 @@ export const addCellOptions = (command: Command): Command =>
 /** Adds `--os-cloud` too, unless the command has it. */
 export function addSourceOptions(command: Command): Command {
   if (!command.options.some(({ long }) => long === '--os-cloud')) addCloudOptions(command);
-  return addCellOptions(command.option('--snapshot <file>', 'a file from berth snapshot (default: read the live cloud)'));
+  return addCellOptions(
+    command.option('--snapshot <file>', 'a file from berth snapshot (default: read the live cloud)'),
+  );
 }
 
 /** Shows progress on a terminal, but no gaps: the caller repeats them with its answer. */

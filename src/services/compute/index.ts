@@ -52,7 +52,13 @@ export type { HostRequest, Outcome, SchedulerSettings, Situation } from './sched
 
 export const computeOptions = [catalogOptions, hostOptions, schedulerOptions, serverOptions] as const;
 
-export const computeRules: RuleTable = { ...catalogRules, ...cellRules, ...hostRules, ...schedulerFactRules, ...serverRules };
+export const computeRules: RuleTable = {
+  ...catalogRules,
+  ...cellRules,
+  ...hostRules,
+  ...schedulerFactRules,
+  ...serverRules,
+};
 
 export interface ComputeDependencies {
   readonly store: Store;

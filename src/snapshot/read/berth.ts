@@ -28,7 +28,10 @@ export async function readBerth(api: Service) {
     }),
     idOf: ({ name }) => name,
     keep: ({ name, cell, simulated, hypervisor, capabilities, image_formats, plugs_guests, failed_builds, io_ops }) =>
-      [name, { cell, simulated, hypervisor, capabilities, image_formats, plugs_guests, failed_builds, io_ops }] as const,
+      [
+        name,
+        { cell, simulated, hypervisor, capabilities, image_formats, plugs_guests, failed_builds, io_ops },
+      ] as const,
   });
   const servers = await api.list({
     task: "servers' requests",

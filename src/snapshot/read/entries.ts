@@ -60,7 +60,8 @@ export function entriesOf(given: Ingredients): Pick<Snapshot, 'servers' | 'flavo
     const pinned = told ? told.zone : server.pinnedZone;
     const [hints, ports] = [told ? told.hints : server.hints, given.ports?.get(id)];
 
-    const assume = (what: keyof typeof ASSUMPTIONS, holds: boolean) => holds && assumed.get(ASSUMPTIONS[what])?.push(id);
+    const assume = (what: keyof typeof ASSUMPTIONS, holds: boolean) =>
+      holds && assumed.get(ASSUMPTIONS[what])?.push(id);
     assume('host', !host && Boolean(server.service));
     if (host) {
       assume('zone', pinned === undefined);
@@ -89,7 +90,11 @@ export function entriesOf(given: Ingredients): Pick<Snapshot, 'servers' | 'flavo
 
   const gaps = [
     ...[...assumed].flatMap(([[subject, effect], ids]) => gapAbout(subject, ids, effect)),
-    ...gapAbout('Images that servers have and that are not listed', [...images.lost], 'They are taken to ask for nothing.'),
+    ...gapAbout(
+      'Images that servers have and that are not listed',
+      [...images.lost],
+      'They are taken to ask for nothing.',
+    ),
   ];
   return { servers, flavors: flavors.all, images: images.all, gaps };
 }

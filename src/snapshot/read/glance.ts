@@ -47,9 +47,15 @@ export async function readImages(survey: Survey, named: ReadonlySet<string>): Pr
     } catch (error) {
       // An older Glance has no `all`, and leaves only community images out of an admin's list.
       if (!isRefusal(error, 400)) throw error;
-      return [...(await list(task, query)), ...(await list(`community ${task}`, { ...query, visibility: 'community' }))];
+      return [
+        ...(await list(task, query)),
+        ...(await list(`community ${task}`, { ...query, visibility: 'community' })),
+      ];
     }
   }
-  const images = [...(await everyVisibility('images', {})), ...(await everyVisibility('hidden images', { os_hidden: 'true' }))];
+  const images = [
+    ...(await everyVisibility('images', {})),
+    ...(await everyVisibility('hidden images', { os_hidden: 'true' })),
+  ];
   return [...new Map(images.flat().map((image) => [image.id, image])).values()];
 }

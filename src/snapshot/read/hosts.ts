@@ -110,7 +110,11 @@ export function hostsOf(sources: HostSources): Hosts {
     inDownCells: new Set(inDownCells),
     gaps: [
       ...gapAbout('Hosts in a cell that is down', inDownCells, 'They count as down, and their servers are missing.'),
-      ...gapAbout('Hypervisors with no provider', names(hypervisors.filter((each) => !made.has(each))), 'They are left out.'),
+      ...gapAbout(
+        'Hypervisors with no provider',
+        names(hypervisors.filter((each) => !made.has(each))),
+        'They are left out.',
+      ),
       ...gapAbout('Compute providers with no hypervisor', names(unclaimed), 'Nothing is placed on them.'),
     ],
     find(service, hypervisor) {

@@ -45,7 +45,9 @@ export async function readPortDemands(survey: Survey): Promise<PortDemands> {
     idOf: ({ id }) => id,
     keep: ({ id, device_id: server, resource_request: request }) =>
       (request?.request_groups ?? [request]).flatMap((group) =>
-        server && group?.resources ? { server, port: { id, resources: group.resources, traits: group.required ?? [] } } : [],
+        server && group?.resources
+          ? { server, port: { id, resources: group.resources, traits: group.required ?? [] } }
+          : [],
       ),
   });
   const byServer = groupBy(ports.flat(), ({ server }) => server);

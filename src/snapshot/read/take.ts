@@ -3,7 +3,13 @@ import { OperatorError } from '../../base/errors.ts';
 import { readPlacement, type Consumer, type Provider } from '../../placement-client/index.ts';
 import { withCells, type CellSource } from '../cells.ts';
 import { checkConsistency } from '../consistency.ts';
-import { SNAPSHOT_FORMAT, SNAPSHOT_VERSION, type Snapshot, type SnapshotHost, type SnapshotProvider } from '../format.ts';
+import {
+  SNAPSHOT_FORMAT,
+  SNAPSHOT_VERSION,
+  type Snapshot,
+  type SnapshotHost,
+  type SnapshotProvider,
+} from '../format.ts';
 import { CAUSE, gapAbout } from '../gaps.ts';
 import { readBerth, type BerthFacts } from './berth.ts';
 import { ClaimMap } from './claims.ts';
@@ -13,7 +19,15 @@ import { hostsOf } from './hosts.ts';
 import { readNodes } from './ironic.ts';
 import { readShares } from './manila.ts';
 import { readNetworks, readPortDemands } from './neutron.ts';
-import { connectToNova, readAggregates, readFlavors, readGroups, readHypervisors, readServices, type Nova } from './nova.ts';
+import {
+  connectToNova,
+  readAggregates,
+  readFlavors,
+  readGroups,
+  readHypervisors,
+  readServices,
+  type Nova,
+} from './nova.ts';
 import { lookAgain, mayBeServer, readServers, type NovaServer } from './servers.ts';
 import { Survey, type Cloud, type SurveyOptions } from './survey.ts';
 
@@ -27,7 +41,14 @@ function providerOf({ uuid, name, parent, inventories, traits, aggregates }: Pro
     ([key, { total, reserved, min_unit, max_unit, step_size, allocation_ratio }]) =>
       [key, { total, reserved, min_unit, max_unit, step_size, allocation_ratio }] as const,
   );
-  return { uuid, name, parent, inventories: Object.fromEntries(copies), traits: [...traits], aggregates: [...aggregates] };
+  return {
+    uuid,
+    name,
+    parent,
+    inventories: Object.fromEntries(copies),
+    traits: [...traits],
+    aggregates: [...aggregates],
+  };
 }
 
 /** Nova's aggregates hold services, and a snapshot's hold hosts. */
@@ -62,7 +83,8 @@ async function readFleet(survey: Survey, nova: Nova | undefined, nodes: Readonly
   const providers = placement?.providers ?? new Map<string, Provider>();
   const services = await fromNova('Compute services are missing, so a cell that is down may go unseen.', readServices);
   const hypervisors =
-    placement && (await fromNova("Hypervisors are missing, so the hosts are Placement's compute roots.", readHypervisors));
+    placement &&
+    (await fromNova("Hypervisors are missing, so the hosts are Placement's compute roots.", readHypervisors));
   const hosts = hostsOf({ providers, services, hypervisors, nodes });
   survey.gaps.push(...hosts.gaps);
 
@@ -107,7 +129,9 @@ export async function takeSnapshot(cloud: Cloud, options: SnapshotOptions = {}):
     (nova && (await survey.orWithout(loss, () => read(nova)))) ?? [];
   const aggregates = withMembers(await ofNova('Host aggregates are missing.', readAggregates), fleet.hosts);
   const groups = await ofNova('Server groups are missing, so their policies are not kept.', readGroups);
-  const flavors = await ofNova('Flavors that no server has are missing.', (api) => readFlavors(api, survey.concurrency));
+  const flavors = await ofNova('Flavors that no server has are missing.', (api) =>
+    readFlavors(api, survey.concurrency),
+  );
   const named = namedProperties(aggregates, berth);
   const images = (await survey.orWithout('Images are missing.', () => readImages(survey, named))) ?? [];
   const networks = await survey.orWithout('Networks are missing.', () => readNetworks(survey));

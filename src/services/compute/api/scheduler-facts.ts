@@ -60,7 +60,9 @@ const pageOf = ({ query }: CallerRequest) => ({
 });
 
 /** Below `/berth`. */
-export function schedulerFactRoutes(deps: Needs<'db' | 'hosts' | 'networks'> & { settings: SchedulerSettings }): Route[] {
+export function schedulerFactRoutes(
+  deps: Needs<'db' | 'hosts' | 'networks'> & { settings: SchedulerSettings },
+): Route[] {
   const { db, hosts, networks, settings } = deps;
   return [
     route({
