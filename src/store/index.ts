@@ -1,4 +1,5 @@
 export { CELL_NAME } from './cell-name.ts';
+export { cloudIdOf } from './cloud-id.ts';
 export { flag, tablesOf, type Database, type EngineName, type Flag, type ReadTx, type WriteTx } from './database.ts';
 export { hasTables, migrate, type Migration, type Schema } from './migrations.ts';
 export { after, comparator, ordering, type SortKey, type SortValue } from './paging.ts';

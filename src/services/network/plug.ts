@@ -6,9 +6,17 @@ import { ownerTarget } from './access.ts';
 import { findPortNetwork, type PortNetwork } from './db/addresses.ts';
 import { findNetwork } from './db/facts.ts';
 import { refuseChosenGroups } from './db/port-groups.ts';
-import { portChanged } from './db/port-status.ts';
-import { UNBOUND, boundPorts, createPort, deletePort, dropInactive, readdress, setActiveBinding } from './db/ports.ts';
-import { newStandardRow, revised, selectByIds } from './db/standard.ts';
+import {
+  UNBOUND,
+  boundPorts,
+  changePort,
+  createPort,
+  deletePort,
+  dropInactive,
+  readdress,
+  setActiveBinding,
+} from './db/ports.ts';
+import { newStandardRow, selectByIds } from './db/standard.ts';
 import { tables, type PortRow } from './db/tables.ts';
 import type { MachinePorts, Plug } from './machine-ports.ts';
 import { randomMac } from './model/mac.ts';
@@ -52,18 +60,9 @@ async function createOwn(tx: WriteTx, machineId: string, networkId: string, name
   return standard.id;
 }
 
-async function change(tx: WriteTx, id: string, columns: Partial<PortRow>): Promise<void> {
-  await tables(tx)
-    .updateTable('network_ports')
-    .set({ ...columns, ...revised(tx) })
-    .where('id', '=', id)
-    .execute();
-  await portChanged(tx, id);
-}
-
 async function setMac(tx: WriteTx, port: PortRow, mac: string, ownMac: string | null): Promise<void> {
   await readdress(tx, (await findPortNetwork(tx, port.network_id)) as PortNetwork, port, mac, undefined);
-  await change(tx, port.id, { own_mac: ownMac });
+  await changePort(tx, port.id, { own_mac: ownMac });
 }
 
 /** Gives the MAC that the port then has: a new one, if another port has taken its own in the meantime. */
@@ -83,7 +82,7 @@ async function unplug(tx: WriteTx, port: BoundPort, base: string): Promise<void>
   if (port.ends_with_device === 1 && port.device_slot === null) return deletePort(tx, port.id);
   if (port.own_mac !== null) await restoreMac(tx, port, port.own_mac, base);
   await setActiveBinding(tx, port.id, { ...UNBOUND, vnic_type: port.own_vnic_type ?? UNBOUND.vnic_type });
-  await change(tx, port.id, { machine_id: null, own_vnic_type: null, status: 'DOWN' });
+  await changePort(tx, port.id, { machine_id: null, own_vnic_type: null, status: 'DOWN' });
 }
 
 async function bind(tx: WriteTx, port: BoundPort, machineId: string, plug: Plug): Promise<void> {
@@ -93,7 +92,7 @@ async function bind(tx: WriteTx, port: BoundPort, machineId: string, plug: Plug)
   if (isPlugged && port.host === host && port.profile === profile && port.status === status) return;
   await dropInactive(tx, port.id);
   await setActiveBinding(tx, port.id, { host, profile, vnic_type: VNIC_TYPE });
-  await change(tx, port.id, { machine_id: machineId, own_vnic_type: port.own_vnic_type ?? port.vnic_type, status });
+  await changePort(tx, port.id, { machine_id: machineId, own_vnic_type: port.own_vnic_type ?? port.vnic_type, status });
 }
 
 async function setPlugs(tx: WriteTx, machineId: string, plugs: readonly Plug[], base: string): Promise<void> {

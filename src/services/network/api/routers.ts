@@ -135,7 +135,10 @@ export const routerCollection = (world: Routing): Collection<ShownRouter, typeof
     if (info !== undefined || routes !== undefined) {
       await setRoutes(world, tx, row, routes === undefined ? before.routes : (routes ?? []));
     }
-    if (next) return awaitLater(await world.move(tx, await beginMove(world, tx, row, before, next)));
+    if (next) {
+      awaitLater(await world.move(tx, await beginMove(world, tx, row, before, next)));
+      return;
+    }
     const change = await concludeEdit(world, tx, row.id, before, wish ? { places: 'update' } : {});
     // A gateway that replaces another is not undone, since the old one's address may be gone by then.
     const addition = portId !== undefined && !before.gateway ? ({ kind: 'port', id: portId } as const) : undefined;

@@ -76,7 +76,10 @@ export async function startLane(world: LaneWorld, backend: Backend): Promise<Lan
         stepDown();
         throw error;
       });
-    if (!turn) return stepDown();
+    if (!turn) {
+      stepDown();
+      return;
+    }
     const { signal } = (leading ??= new AbortController());
     for (const marks of chunks(turn.due.filter((each) => !busy.has(keyOf(each))).slice(0, room), batch)) {
       const round = play(marks, turn.now, signal).then(() => {

@@ -39,14 +39,18 @@ export function watchOutcomes(world: Omit<LaneWorld, 'leases'>): Outcomes {
   const settled = new Bell();
   const stopping = new AbortController();
   const unsubscribe = db.listen(SETTLED_CHANNEL, (lane) => settled.ring(lane));
-  const reminders = periodically(world, 'waking callers', LOOK_AGAIN_MS, () => Promise.resolve(settled.ringAll()));
+  const reminders = periodically(world, 'waking callers', LOOK_AGAIN_MS, () => {
+    settled.ringAll();
+    return Promise.resolve();
+  });
   return {
     async of(change, patienceMs, signal = new AbortController().signal) {
       const watch = settled.watch(change.lane, signal);
       try {
-        for (const end = clock.now() + patienceMs; clock.now() < end && !stopping.signal.aborted; await watch.next()) {
+        for (const end = clock.now() + patienceMs; clock.now() < end && !stopping.signal.aborted;) {
           const outcome = await db.read((tx) => outcomeNow(tx, change));
           if (outcome) return outcome;
+          await watch.next();
         }
         return { kind: 'unknown', message: `It gave no answer within ${patienceMs / 1000} s.` };
       } finally {

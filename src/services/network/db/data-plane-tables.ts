@@ -1,12 +1,9 @@
 export interface DataPlaneTables {
-  /** One row, whose id tells this cloud's rows in a data plane from anyone else's. */
-  network_cloud: { id: string };
   /** The fleet's simulated hosts, kept only while the data plane is real. */
   network_simulated_hosts: { host: string };
 }
 
 export const DATA_PLANE_MIGRATION = `
   alter table network_ports add column up_host ctext;
-  create table network_cloud (id ctext primary key);
   create table network_simulated_hosts (host ctext primary key);
 `;

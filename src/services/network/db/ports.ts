@@ -12,7 +12,7 @@ import {
 import { checkFloatingIpsStay, disassociatePort } from './floating-ips.ts';
 import { UNFILTERED } from './port-groups.ts';
 import { portChanged } from './port-status.ts';
-import { removeResource } from './standard.ts';
+import { removeResource, revised } from './standard.ts';
 import { tables, type BindingRow, type PortRow } from './tables.ts';
 
 const MAC_ATTEMPTS = 32;
@@ -74,6 +74,15 @@ export const boundPorts = (tx: ReadTx) =>
     .innerJoin('network_port_bindings as b', (join) => join.onRef('b.port_id', '=', 'p.id').on('b.active', '=', 1))
     .selectAll('p')
     .select(['b.host', 'b.vnic_type', 'b.profile']);
+
+export async function changePort(tx: WriteTx, id: string, columns: Partial<PortRow>): Promise<void> {
+  await tables(tx)
+    .updateTable('network_ports')
+    .set({ ...columns, ...revised(tx) })
+    .where('id', '=', id)
+    .execute();
+  await portChanged(tx, id);
+}
 
 /** Drops a port's inactive binding to `host`, or all of them. */
 export async function dropInactive(tx: WriteTx, portId: string, host?: string): Promise<void> {

@@ -1,10 +1,9 @@
 // The ports that belong to routers and floating IPs.
 import type { ReadTx, WriteTx } from '../../../store/index.ts';
 import type { FixedIpWish, PortNetwork } from './addresses.ts';
-import { mark } from './marks.ts';
-import { UNBOUND, createPort, deletePort, dropInactive, readdress, setActiveBinding } from './ports.ts';
+import { UNBOUND, changePort, createPort, deletePort, dropInactive, readdress, setActiveBinding } from './ports.ts';
 import type { RouterLink } from './router-tables.ts';
-import { newStandardRow, revised } from './standard.ts';
+import { newStandardRow } from './standard.ts';
 import { tables, type PortRow } from './tables.ts';
 
 type Role = NonNullable<PortRow['role']>;
@@ -18,15 +17,6 @@ export interface Holder {
   readonly role: Role;
   readonly device_id: string;
   readonly device_owner: string;
-}
-
-async function change(tx: WriteTx, id: string, columns: Partial<PortRow>): Promise<void> {
-  await tables(tx)
-    .updateTable('network_ports')
-    .set({ ...columns, ...revised(tx) })
-    .where('id', '=', id)
-    .execute();
-  await mark(tx, 'port', id);
 }
 
 /** The network as if it had only these subnets, and none of them gave out addresses by itself. */
@@ -65,14 +55,14 @@ export async function readdressOwnPort(
 ): Promise<void> {
   const port = await tables(tx).selectFrom('network_ports').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
   await readdress(tx, network, port, port.mac_address, fixedIps);
-  await change(tx, id, {});
+  await changePort(tx, id, {});
 }
 
 /** Takes over a port that a user made. */
 export async function adoptPort(tx: WriteTx, port: PortRow, holder: Holder): Promise<void> {
   await dropInactive(tx, port.id);
   await setActiveBinding(tx, port.id, UNBOUND);
-  await change(tx, port.id, { ...holder, status: port.admin_state_up === 1 ? 'ACTIVE' : 'DOWN' });
+  await changePort(tx, port.id, { ...holder, status: port.admin_state_up === 1 ? 'ACTIVE' : 'DOWN' });
 }
 
 export const portsHeldBy = (tx: ReadTx, deviceId: string): Promise<PortRow[]> =>
@@ -87,11 +77,11 @@ export const portsHeldBy = (tx: ReadTx, deviceId: string): Promise<PortRow[]> =>
 export const letGo = (tx: WriteTx, { id, ends_with_device }: PortRow): Promise<void> =>
   ends_with_device === 1
     ? deletePort(tx, id)
-    : change(tx, id, { role: null, device_id: '', device_owner: '', status: 'DOWN' });
+    : changePort(tx, id, { role: null, device_id: '', device_owner: '', status: 'DOWN' });
 
 /** An interface's `device_owner` tells the kind of its router. Its switch port depends on the router's lane. */
 export async function relabelInterfaces(tx: WriteTx, routerId: string, link: RouterLink): Promise<void> {
   for (const { id, role } of await portsHeldBy(tx, routerId)) {
-    if (role === 'router-interface') await change(tx, id, { device_owner: interfaceOwner(link) });
+    if (role === 'router-interface') await changePort(tx, id, { device_owner: interfaceOwner(link) });
   }
 }

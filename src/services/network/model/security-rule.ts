@@ -157,7 +157,10 @@ function checkPorts({ protocol: name, port_range_min: min, port_range_max: max }
   if (min === null && max === null) return;
   const protocol = protocolNumber(name);
   if (protocol === null) throw badRequest('A port range needs a protocol.', 'SecurityGroupProtocolRequiredWithPorts');
-  if (isIcmp(protocol)) return checkIcmp(min, max);
+  if (isIcmp(protocol)) {
+    checkIcmp(min, max);
+    return;
+  }
   if (!transportOf(protocol)) {
     const message = `Ports cannot be given for protocol ${name ?? ''}, only for ${TRANSPORTS.join(', ')}.`;
     throw badRequest(message, 'SecurityGroupInvalidProtocolForPort');

@@ -28,7 +28,7 @@ export interface ShareRow {
   extra_specs: string;
   metadata: string;
   hints: string;
-  /** The zone that was asked for, until the share has a pool. */
+  /** The zone that was asked for. A share that has a pool is in the pool's. */
   zone: string | null;
   pool: string | null;
   /** JSON: where to try next if that pool fails to make it. Only the scheduler writes and reads it. */
@@ -147,8 +147,6 @@ export interface ShareTables {
   share_claims: ClaimRow;
   share_quotas: QuotaRow;
   share_quota_classes: { name: string; resource: string; most: number };
-  /** One row. It marks this cloud's volumes on a backend that others use too. */
-  share_cloud: { id: string };
 }
 
 export const tables = tablesOf<ShareTables>();
@@ -156,9 +154,7 @@ export const tables = tablesOf<ShareTables>();
 export const shareSchema: Schema = {
   owner: 'share',
   migrations: [
-    `create table share_cloud (id ctext primary key);
-
-    create table share_types (
+    `create table share_types (
       id ctext primary key, name ctext not null unique, description ctext, is_public integer not null,
       extra_specs ctext not null, created_at bigint not null
     );

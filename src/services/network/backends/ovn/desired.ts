@@ -1,6 +1,5 @@
 import { groupBy } from '../../../../base/collections.ts';
-import { newUuid } from '../../../../base/ids.ts';
-import type { ReadTx, WriteTx } from '../../../../store/index.ts';
+import type { ReadTx } from '../../../../store/index.ts';
 import { DATA_PLANE } from '../../db/marks.ts';
 import { desiredRouters } from '../../db/router-state.ts';
 import { tables } from '../../db/tables.ts';
@@ -18,13 +17,6 @@ export interface Cloud extends DhcpDefaults {
 
 /** Each owner's rows, translated when they are asked for, so that one that throws can be told from the rest. */
 export type Desired = Map<Owner, () => WantedRow[]>;
-
-export async function cloudId(tx: WriteTx): Promise<string> {
-  const known = await tables(tx).selectFrom('network_cloud').select('id').executeTakeFirst();
-  const cloud = known ?? { id: newUuid() };
-  if (!known) await tables(tx).insertInto('network_cloud').values(cloud).execute();
-  return cloud.id;
-}
 
 /** An owner that is gone wants no rows. One whose rows must stay as they are is left out. */
 export async function readDesired(tx: ReadTx, cloud: Cloud, owners: readonly Owner[]): Promise<Desired> {

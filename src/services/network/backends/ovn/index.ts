@@ -1,11 +1,11 @@
 import type { Finding } from '../../../../audit/index.ts';
 import type { Fleet } from '../../../../fleet/index.ts';
+import { cloudIdOf } from '../../../../store/index.ts';
 import { DATA_PLANE } from '../../db/marks.ts';
 import type { HostRegistry } from '../backend.ts';
 import { startLane, type LaneWorld } from '../lane.ts';
 import { auditOvn } from './audit.ts';
 import { replicaSettings } from './databases.ts';
-import { cloudId } from './desired.ts';
 import { BATCH } from './northbound.ts';
 import type { OvnSettings } from './options.ts';
 import { OvnLink } from './ovn-link.ts';
@@ -27,7 +27,7 @@ export interface Ovn {
 export async function startOvn(world: OvnDependencies): Promise<Ovn> {
   const { db, clock, settings } = world;
   const databases = { nb: replicaSettings(settings.ovn, 'nb'), sb: replicaSettings(settings.ovn, 'sb') };
-  const cloud = { ...settings.ovn, id: await db.write(cloudId) };
+  const cloud = { ...settings.ovn, id: await cloudIdOf(db) };
   await trackSimulatedHosts(db, world.fleet, world.hosts);
   const link = new OvnLink({ ...world, cloud, databases, downAfterMs: settings.DEFAULT.agent_down_time * 1000 });
   const lane = await startLane(world, {
