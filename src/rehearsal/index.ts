@@ -1,5 +1,6 @@
 export { assumedTraits } from './assumed-traits.ts';
-export { smallestFixes, type Change, type ChangeKind, type Fix, type FixOptions } from './fixes/index.ts';
+export { fixSearch, searchFixes, smallestFixes } from './fixes/index.ts';
+export type { Change, ChangeKind, Fix, FixOptions, FixSearch, Scene } from './fixes/index.ts';
 export { Rehearsal, type RehearsalSettings } from './rehearsal.ts';
 export { PLAIN_IMAGE, flavorOf, imageOf, offersOf, stageOf } from './snapshot-stage.ts';
 export type { Guest, Stage } from './stage.ts';

@@ -1,6 +1,7 @@
+import { chunks, groupBy } from '../base/collections.ts';
 import { DISABLED_TRAIT, Decider, censusFor, hintedServers } from '../services/compute/index.ts';
 import type { ComputeHost, Flavor, HostRequest, Outcome, RequestSpec, Situation } from '../services/compute/index.ts';
-import type { SchedulerPlugin, SchedulerSettings } from '../services/compute/index.ts';
+import type { Located, PortRules, SchedulerPlugin, SchedulerSettings } from '../services/compute/index.ts';
 import {
   ProviderIndex,
   placementOptions,
@@ -8,13 +9,15 @@ import {
   type Allocations,
   type PlacementIndexView,
 } from '../services/placement/index.ts';
-import type { Guest, Stage } from './stage.ts';
+import { vacated, type Guest, type Stage } from './stage.ts';
 
 const MAX_SEARCH_STEPS = placementOptions.placement.max_search_steps.default;
 
 export interface RehearsalSettings {
   readonly scheduler: SchedulerSettings;
   readonly plugin?: SchedulerPlugin | undefined;
+  readonly portRules?: PortRules | undefined;
+  readonly cellIsUp?: ((cell: string) => boolean) | undefined;
 }
 
 type Host = { -readonly [Field in keyof ComputeHost]: ComputeHost[Field] };
@@ -25,28 +28,72 @@ function setIn<Key, Item>(sets: Map<Key, Set<Item>>, key: Key): Set<Item> {
   return set;
 }
 
+function placesOf({ id, host, otherHost, spec: { group } }: Guest): Located[] {
+  const here = { serverId: id, host, groupId: group?.id, isMoving: otherHost !== undefined };
+  return otherHost === undefined ? [here] : [here, { ...here, host: otherHost }];
+}
+
 /** A cloud in memory, with the real scheduler. It can be changed freely, since it is connected to nothing. */
 export class Rehearsal {
   readonly index: PlacementIndexView;
+  readonly decider: Decider;
   readonly #providers = new ProviderIndex();
   readonly #hosts: ReadonlyMap<string, Host>;
   readonly #guests = new Map<string, Guest>();
   readonly #byHost = new Map<string, Set<Guest>>();
   readonly #byGroup = new Map<string, Set<Guest>>();
   readonly #census: ReturnType<typeof censusFor>;
-  readonly #decider: Decider;
+  /** Servers of which only the place is known. */
+  readonly #bystanders = new Map<string, readonly Located[]>();
+  readonly #settings: RehearsalSettings;
+  readonly #aggregates: Stage['aggregates'];
+  #vacant: Rehearsal | undefined;
   /** While an attempt is under way: what takes each change back. */
   #undos: (() => void)[] | undefined;
 
-  constructor({ providers, hosts, aggregates, guests }: Stage, { scheduler: settings, plugin }: RehearsalSettings) {
+  constructor({ providers, hosts, aggregates, guests }: Stage, given: RehearsalSettings) {
+    const { scheduler: settings, ...more } = given;
     this.#providers.load({ revision: 0, names: [], providers });
     this.index = viewOf(this.#providers, MAX_SEARCH_STEPS);
     const own = hosts.map((host) => ({ ...host }));
     this.#hosts = new Map(own.map((host) => [host.name, host]));
     this.#census = censusFor(settings);
     const listing = { revision: 0, all: () => own, aggregates: () => aggregates };
-    this.#decider = new Decider({ settings, index: this.index, hosts: listing, plugin, census: this.#census });
+    this.decider = new Decider({ ...more, settings, index: this.index, hosts: listing, census: this.#census });
     for (const guest of guests) this.#enrol(guest);
+    this.#settings = given;
+    this.#aggregates = aggregates;
+  }
+
+  /** For a process that has others to serve. It makes `vacant` too, which would otherwise be made in one go. */
+  static async inSlices(stage: Stage, settings: RehearsalSettings, pause: () => Promise<void>): Promise<Rehearsal> {
+    async function load(each: Stage): Promise<Rehearsal> {
+      const made = new Rehearsal({ ...each, providers: [] }, settings);
+      for (const providers of chunks(each.providers)) {
+        await pause();
+        made.#providers.apply(0, { providers });
+      }
+      await pause();
+      return made;
+    }
+    const rehearsal = await load(stage);
+    rehearsal.#vacant = await load(rehearsal.#vacated());
+    return rehearsal;
+  }
+
+  /** The same cloud with every host empty, enabled and up. What does not fit there is not for want of room. */
+  get vacant(): Rehearsal {
+    return (this.#vacant ??= new Rehearsal(this.#vacated(), this.#settings));
+  }
+
+  /** Takes note of servers that the stage's usage counts, and its list of guests left out. Not within an attempt. */
+  learn(guests: readonly Guest[], neighbours: readonly Located[]): void {
+    for (const [id, places] of groupBy(neighbours, ({ serverId }) => serverId))
+      if (!this.#guests.has(id)) this.#bystanders.set(id, places);
+    for (const guest of guests) {
+      this.#bystanders.delete(guest.id);
+      if (!this.#guests.has(guest.id)) this.#enrol(guest);
+    }
   }
 
   hosts(): Iterable<ComputeHost> {
@@ -69,9 +116,22 @@ export class Rehearsal {
     return [...(this.#byGroup.get(groupId) ?? [])];
   }
 
+  /** The group's members and the hinted servers. */
+  neighboursOf(spec: RequestSpec): Located[] {
+    const ids = hintedServers(spec);
+    const guests = [...(spec.group ? this.membersOf(spec.group.id) : []), ...ids.flatMap((id) => this.guest(id) ?? [])];
+    const bystanders = spec.group || ids.length > 0 ? [...this.#bystanders.values()].flat() : [];
+    return [
+      ...guests.flatMap(placesOf),
+      ...bystanders.filter(
+        ({ serverId, groupId }) => ids.includes(serverId) || (groupId && groupId === spec.group?.id),
+      ),
+    ].filter(({ serverId }) => serverId !== spec.departure?.serverId);
+  }
+
   /** Throws a 400 refusal for a request that no host could ever take. Reading costs more than one host's check does. */
   read(spec: RequestSpec): HostRequest {
-    return this.#decider.read(spec);
+    return this.decider.read(spec);
   }
 
   /** What the scheduler is asked when a guest is to leave its host, for any cell. */
@@ -82,17 +142,17 @@ export class Rehearsal {
 
   /** Filters and weighs every host, and changes nothing. `remaining` counts the request's servers that need a host. */
   decide(request: HostRequest, seed = 0, remaining = 1): Outcome {
-    return this.#decider.decide(request, seed, { ...this.#situationOf(request), remaining });
+    return this.decider.decide(request, seed, { ...this.#situationOf(request), remaining });
   }
 
   /** Every host that could take it now. */
   fitting(request: HostRequest): ComputeHost[] {
-    return this.#decider.fitting(request, this.#situationOf(request));
+    return this.decider.fitting(request, this.#situationOf(request));
   }
 
   /** The first few ways in which one host could take it now, or why it cannot. */
   tryHost(request: HostRequest, name: string): ReturnType<Decider['tryHost']> {
-    return this.#decider.tryHost(request, name, this.#situationOf(request));
+    return this.decider.tryHost(request, name, this.#situationOf(request));
   }
 
   /** Checks nothing: the allocations come from `decide` or `tryHost`. */
@@ -148,6 +208,10 @@ export class Rehearsal {
     }
   }
 
+  #vacated(): Stage {
+    return vacated({ providers: this.index.providers(), hosts: [...this.hosts()], aggregates: this.#aggregates });
+  }
+
   #enrol(guest: Guest): void {
     const { id, host, spec } = guest;
     this.#guests.set(id, guest);
@@ -171,13 +235,6 @@ export class Rehearsal {
   }
 
   #situationOf({ spec }: HostRequest): Situation {
-    const hinted = hintedServers(spec).flatMap((id) => this.#guests.get(id) ?? []);
-    const neighbours = [...(spec.group ? this.membersOf(spec.group.id) : []), ...hinted]
-      .filter(({ id }) => id !== spec.departure?.serverId)
-      .flatMap(({ id, host, otherHost, spec: { group } }) => {
-        const here = { serverId: id, host, groupId: group?.id, isMoving: otherHost !== undefined };
-        return otherHost === undefined ? here : [here, { ...here, host: otherHost }];
-      });
-    return { neighbours };
+    return { neighbours: this.neighboursOf(spec) };
   }
 }

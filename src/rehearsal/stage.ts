@@ -1,4 +1,4 @@
-import type { Aggregate, ComputeHost, RequestSpec } from '../services/compute/index.ts';
+import { DISABLED_TRAIT, type Aggregate, type ComputeHost, type RequestSpec } from '../services/compute/index.ts';
 import type { Allocations, IndexedProvider } from '../services/placement/index.ts';
 
 /** A server that has a host. */
@@ -24,3 +24,15 @@ export interface Stage {
   readonly aggregates: readonly Aggregate[];
   readonly guests: readonly Guest[];
 }
+
+/** With every host empty, enabled and up. */
+export const vacated = ({ providers, hosts, aggregates }: Omit<Stage, 'guests'>): Stage => ({
+  providers: providers.map((provider) => ({
+    ...provider,
+    usage: {},
+    traits: provider.traits.filter((trait) => trait !== DISABLED_TRAIT),
+  })),
+  hosts: hosts.map((host) => ({ ...host, disabled: false, up: true, servers: 0 })),
+  aggregates,
+  guests: [],
+});

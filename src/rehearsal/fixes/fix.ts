@@ -42,14 +42,28 @@ export interface Fix {
 export interface FixOptions {
   /** How many servers must all fit. The default is 1. */
   readonly count?: number | undefined;
-  /** The default is all. */
+  /** The default is all for a new server, and for a move those that can be done to one that exists. */
   readonly kinds?: readonly ChangeKind[] | undefined;
   /** Those that the caller could ask for instead. */
   readonly flavors?: readonly Flavor[] | undefined;
-  /** Hosts that are not to be enabled, brought back or cleared, and that no server is to be moved to. */
+  /** Hosts that are not to be enabled, brought back or cleared, and on which no server is to land. */
   readonly excludedHosts?: ReadonlySet<string> | undefined;
+  /** Whether a server that is in the way may be moved to another cell. The default is no. */
+  readonly acrossCells?: boolean | undefined;
   /** In steps. One is about as much work as a decision among 1,000 hosts. */
   readonly budget?: number | undefined;
   /** How many fixes are wanted at most. */
   readonly limit?: number | undefined;
 }
+
+export interface FixSearch {
+  /** It needs no fix. */
+  readonly fits: boolean;
+  /** Least first. */
+  readonly fixes: Fix[];
+  /** There may be other fixes, and smaller ones. */
+  readonly cutShort: boolean;
+}
+
+export const isCloudChange = (change: Change): change is CloudChange =>
+  change.kind === 'enable-host' || change.kind === 'bring-back-host' || change.kind === 'move-server';

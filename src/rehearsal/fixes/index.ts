@@ -1,21 +1,20 @@
 import type { RequestSpec } from '../../services/compute/index.ts';
 import type { Rehearsal } from '../rehearsal.ts';
-import type { Fix, FixOptions } from './fix.ts';
+import type { Fix, FixOptions, FixSearch } from './fix.ts';
+import { fixSearch } from './search.ts';
 
-export type { Change, ChangeKind, Fix, FixOptions } from './fix.ts';
+export type { Change, ChangeKind, Fix, FixOptions, FixSearch } from './fix.ts';
+export { fixSearch } from './search.ts';
+export type { Scene } from './trials.ts';
 
-/** The least changes that would make a request fit, least first. Leaves the rehearsal as it was. */
-export function smallestFixes(rehearsal: Rehearsal, spec: RequestSpec, options: FixOptions = {}): Fix[] {
-  const { count = 1, kinds = ['enable-host'], excludedHosts, limit = 5 } = options;
-  if (count > 1 || !kinds.includes('enable-host')) return [];
-  const request = rehearsal.read(spec);
-  const helps = (name: string): boolean =>
-    rehearsal.attempt(() => {
-      rehearsal.setHost(name, { disabled: false });
-      return 'ways' in rehearsal.tryHost(request, name);
-    });
-  return [...rehearsal.hosts()]
-    .filter(({ name, disabled }) => disabled && !excludedHosts?.has(name) && helps(name))
-    .slice(0, limit)
-    .map(({ name: host }) => ({ changes: [{ kind: 'enable-host', host }], summary: `Enable host ${host}.` }));
+/** The least changes that would make a request fit, and whether all were looked for. Leaves the rehearsal as it was. */
+export function searchFixes(rehearsal: Rehearsal, spec: RequestSpec, options: FixOptions = {}): FixSearch {
+  const search = fixSearch(rehearsal, spec, options);
+  for (;;) {
+    const slice = search.next();
+    if (slice.done) return slice.value;
+  }
 }
+
+export const smallestFixes = (rehearsal: Rehearsal, spec: RequestSpec, options?: FixOptions): Fix[] =>
+  searchFixes(rehearsal, spec, options).fixes;

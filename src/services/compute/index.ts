@@ -37,7 +37,7 @@ export type { CellSummary } from './api/cells.ts';
 export { computeVersions } from './api/versions.ts';
 export { isBareMetal } from './model/bare-metal.ts';
 export { CROSS_CELL_RULE } from './model/cell-gates.ts';
-export { hintedServers } from './model/affinity.ts';
+export { hintedServers, type Located } from './model/affinity.ts';
 export { capabilitiesOfNode, hindranceOf, placementClassOf, type NodeFacts } from './model/bare-metal.ts';
 export type { Flavor } from './model/flavor.ts';
 export { requireResizable, requireRoomForImage } from './model/flavor-fit.ts';
@@ -48,6 +48,7 @@ export { providerOf } from './hosts/provider-upkeep.ts';
 export { KNOWN_FILTERS, KNOWN_WEIGHERS, className, dependsOnLoad } from './scheduler/index.ts';
 export { Decider, censusFor, loadPlugins, schedulerOptions } from './scheduler/index.ts';
 export type { AsyncHostWeigher, HostFilter, HostState, HostWeigher, SchedulerPlugin } from './scheduler/index.ts';
+export type { Choice, PortRules } from './scheduler/index.ts';
 export type { HostRequest, Outcome, SchedulerSettings, Situation } from './scheduler/index.ts';
 
 export const computeOptions = [catalogOptions, hostOptions, schedulerOptions, serverOptions] as const;

@@ -19,6 +19,7 @@ import type { Scheduler } from './scheduler.ts';
 
 export { Decider, type Outcome, type Situation } from './decider.ts';
 export { dependsOnLoad } from './filters/extra-specs.ts';
+export type { PortRules } from './filters/nodes.ts';
 export type { HostRequest } from './host-request.ts';
 export type { HostState } from './host-state.ts';
 export { KNOWN_FILTERS, KNOWN_WEIGHERS, className, schedulerOptions, type SchedulerSettings } from './options.ts';
@@ -65,6 +66,7 @@ export async function startScheduler(given: SchedulerDeps): Promise<Scheduler> {
 
   return {
     decider,
+    plugin,
     stop: async () => counting?.stop(),
     place: (spec, serverIds, transact) =>
       placer.place(

@@ -1,3 +1,4 @@
+import type { Provider } from './provider.ts';
 import type { Allocations, CandidateQuery, Constraint } from './query.ts';
 
 /** A provider's position in the index's arrays. It may pass to another provider when `layoutRevision` changes. */
@@ -39,6 +40,8 @@ export interface PlacementIndexView {
   readonly revision: number;
   /** Changes only when a provider is added, removed or re-parented. */
   readonly layoutRevision: number;
+  /** All of them, as they are now. No later change reaches the list or its records. */
+  providers(): Provider[];
   slotOf(providerUuid: string): Slot | undefined;
   /** The UUID of the root of a provider's tree. */
   rootOf(providerUuid: string): string | undefined;

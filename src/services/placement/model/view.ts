@@ -14,6 +14,7 @@ export function viewOf(index: ProviderIndex, maxSearchSteps: number): PlacementI
     get layoutRevision() {
       return index.layoutRevision;
     },
+    providers: () => index.records.filter((record) => record !== undefined),
     slotOf: (uuid) => index.slotOf(uuid),
     rootOf: (uuid) => index.records[index.slotOf(uuid) ?? -1]?.rootUuid,
     column: (resourceClass) => index.column(resourceClass),
