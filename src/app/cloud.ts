@@ -17,6 +17,7 @@ import { startShares, type Shares } from '../services/share/index.ts';
 import { openStore } from '../store/index.ts';
 import { cloudsFileIn } from './clouds-file.ts';
 import { loadPolicy, type Configuration } from './config/index.ts';
+import { fixRoutes } from './fixes/routes.ts';
 import { claimForMode } from './mode.ts';
 import { operatorRoutes } from './operator-routes.ts';
 import { startParts, type Parts } from './parts.ts';
@@ -124,6 +125,7 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
   const berthRoutes = [
     ...auditing,
     ...operatorRoutes({ ...base, sagas }),
+    ...fixRoutes({ decisions, lookout: compute.lookout, settings }),
     ...[decisions, placement, fleet, shares, compute].flatMap((part) => part.berthRoutes),
   ];
   const berthApi = { prefix: '/berth', routes: berthRoutes, errorBody: plainErrorBody };

@@ -19,6 +19,7 @@ import { networkOptions, networkRules } from '../services/network/index.ts';
 import { placementOptions, placementRules } from '../services/placement/index.ts';
 import { shareOptions, shareRules } from '../services/share/index.ts';
 import { coreOptions, mergeOptions } from './config/index.ts';
+import { fixRules } from './fixes/routes.ts';
 import { operatorRules } from './operator-routes.ts';
 import { placementOnlyOptions } from './placement-only-options.ts';
 
@@ -46,6 +47,7 @@ export const allRules = [
   auditRules,
   operatorRules,
   decisionRules,
+  fixRules,
   fleetRules,
   identityRules,
   placementRules,

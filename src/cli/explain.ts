@@ -2,20 +2,27 @@ import type { Command } from 'commander';
 import { OperatorError } from '../base/errors.ts';
 import { asRequestId, isUuid } from '../base/ids.ts';
 import { clip } from '../base/text.ts';
-import { reportLines, type Decision } from '../scheduling/index.ts';
+import { reportLines, wantsFixes, type Decision } from '../scheduling/index.ts';
 import { CloudError, addCloudOptions, connectToCloud, type CloudClient } from './cloud-client/index.ts';
+import { fixesFor } from './explain-fixes.ts';
 import { NAMED_TYPES, idOfName, printable } from './explain-names.ts';
 import { explainNode } from './explain-node.ts';
 import { explainQuery, explainRequest, listEmptyQueries, queryIn, type Answer } from './explain-query.ts';
 import { routerLines } from './explain-router.ts';
 
-async function render(cloud: CloudClient, resource: string, decisions: readonly Decision[]): Promise<string[]> {
+async function render(
+  cloud: CloudClient,
+  resource: string,
+  decisions: readonly Decision[],
+  advice: readonly string[],
+): Promise<string[]> {
   const [newest] = decisions;
   if (!newest) return [];
   const { resource_type: type, resource_id: id } = newest;
   const subject = isUuid(resource) ? `${type} ${id}` : `${type} ${resource} (${id})`;
   if (type === 'router') return [subject, ...(await routerLines(cloud, id, decisions))];
-  return decisions.flatMap((decision, at) => [...(at === 0 ? [subject] : ['', 'Earlier:']), ...reportLines(decision)]);
+  const earlier = decisions.slice(1).flatMap((decision) => ['', 'Earlier:', ...reportLines(decision)]);
+  return [subject, ...reportLines(newest), ...advice, ...earlier];
 }
 
 interface ExplainOptions {
@@ -41,7 +48,9 @@ async function explainResource(cloud: CloudClient, resource: string): Promise<An
   }
   try {
     const body = await cloud.request<{ decisions: Decision[] }>('berth', 'GET', `/v1/decisions/${id}`);
-    return { body, lines: await render(cloud, resource, body.decisions) };
+    const [newest] = body.decisions;
+    const advice = newest && wantsFixes(newest) ? await fixesFor(cloud, id) : { body: {}, lines: [] };
+    return { body: { ...body, ...advice.body }, lines: await render(cloud, resource, body.decisions, advice.lines) };
   } catch (error) {
     if (error instanceof CloudError && error.status === 404 && isUuid(resource)) return asNode(error);
     throw error;

@@ -12,7 +12,7 @@ import {
   pruneDecisions,
   type DecisionRecord,
 } from './decision-table.ts';
-import { decisionRoutes } from './routes.ts';
+import { decisionGuard, decisionRoutes } from './routes.ts';
 
 export type { DecisionRecord } from './decision-table.ts';
 export { decisionRules } from './routes.ts';
@@ -27,6 +27,7 @@ export const decisionOptions = {
 /** Keeps the reasons why things were placed as they were, or were not. A record outlives its resource. */
 export interface Decisions {
   readonly berthRoutes: readonly Route[];
+  readonly guard: ReturnType<typeof decisionGuard>;
   record(tx: WriteTx, records: readonly DecisionRecord[]): Promise<void>;
   /** Adds to the resource's newest decision, unless that has expired. */
   addReschedule(tx: WriteTx, resourceId: string, reschedule: Reschedule): Promise<void>;
@@ -52,6 +53,7 @@ export async function startDecisions({ db, clock, log, settings }: DecisionDeps)
   });
   return {
     berthRoutes: decisionRoutes(db),
+    guard: decisionGuard(db),
     record: insertDecisions,
     addReschedule: appendReschedule,
     stop: () => pruning.stop(),

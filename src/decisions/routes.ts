@@ -1,7 +1,7 @@
 import { isoSeconds } from '../base/clock.ts';
 import { notFound } from '../base/errors.ts';
 import { clip } from '../base/text.ts';
-import { route, type Route, type RuleTable } from '../http/index.ts';
+import { route, type CallerRequest, type Route, type RuleTable, type Target } from '../http/index.ts';
 import { summarize, withoutDetail, type Decision, type Destination, type Explanation } from '../scheduling/index.ts';
 import type { Database } from '../store/index.ts';
 import { decisionsAbout, type StoredDecision } from './decision-table.ts';
@@ -41,22 +41,27 @@ function view(stored: StoredDecision, withHosts: boolean): Decision & { summary:
   };
 }
 
+/** The policy, `load` and `target` of a route below `/decisions/:id`. */
+export const decisionGuard = (db: Database) => ({
+  policy: SHOW,
+  load: async ({ params: { id }, caller }: CallerRequest<':id'>) => {
+    const found = await db.read((tx) => decisionsAbout(tx, id));
+    const [newest] = found;
+    const isOwn = newest?.projectId === caller.credentials.project?.id;
+    if (newest && (isOwn || caller.can(SHOW, { project_id: newest.projectId }))) {
+      return { found, newest, target: { project_id: newest.projectId } };
+    }
+    throw notFound(`No decision about ${clip(id)} is on record. It may not be made yet, or may have expired.`);
+  },
+  target: ({ target }: { target: Target }) => target,
+});
+
 export const decisionRoutes = (db: Database): Route[] => [
   route({
     method: 'GET',
     path: '/v1/decisions/:id',
-    policy: SHOW,
     query: [],
-    async load({ params: { id }, caller }) {
-      const found = await db.read((tx) => decisionsAbout(tx, id));
-      const [newest] = found;
-      const isOwn = newest?.projectId === caller.credentials.project?.id;
-      if (newest && (isOwn || caller.can(SHOW, { project_id: newest.projectId }))) {
-        return { found, target: { project_id: newest.projectId } };
-      }
-      throw notFound(`No decision about ${clip(id)} is on record. It may not be made yet, or may have expired.`);
-    },
-    target: ({ target }) => target,
+    ...decisionGuard(db),
     handle: ({ resource: { found, target }, caller }) => ({
       decisions: found.map((stored) => view(stored, caller.can(SHOW_HOSTS, target))),
     }),

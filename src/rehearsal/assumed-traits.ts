@@ -42,7 +42,10 @@ export function assumedTraits({ hosts, flavors, images }: Snapshot): Assumed[] {
   return [...new Map(implied.map((each) => [each.trait, each])).values()];
 }
 
-export function withAssumedTraits(snapshot: Snapshot, providers: readonly IndexedProvider[]): readonly IndexedProvider[] {
+export function withAssumedTraits(
+  snapshot: Snapshot,
+  providers: readonly IndexedProvider[],
+): readonly IndexedProvider[] {
   const assumed = assumedTraits(snapshot).map(({ trait }) => trait);
   if (assumed.length === 0) return providers;
   const roots = new Set(snapshot.hosts.filter(isForeign).map(({ provider }) => provider));

@@ -136,6 +136,10 @@ export const survivorsOf = ({ candidates, steps }: Explanation): number =>
 export const destinationOf = ({ chosen, reschedules = [] }: Explanation): Destination | undefined =>
   reschedules.length > 0 ? reschedules.at(-1)?.to : chosen;
 
+/** Whether it left a server without a host, at its creation or in a move. A rebuild has no host to choose. */
+export const wantsFixes = (decision: Pick<Decision, 'resource_type' | 'operation' | 'chosen'>): boolean =>
+  decision.resource_type === 'server' && decision.operation !== 'rebuild' && !decision.chosen;
+
 /** The steps as a tenant reads them. Those that differed only in their detail become one. */
 export function withoutDetail(steps: readonly Step[]): Step[] {
   const plain = new Map<string | number, Step>();

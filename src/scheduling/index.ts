@@ -4,6 +4,7 @@ export {
   condense,
   destinationOf,
   survivorsOf,
+  wantsFixes,
   withoutDetail,
   type Decision,
   type Destination,

@@ -22,6 +22,7 @@ import { auditServers } from './audit/index.ts';
 import { catalogOptions, catalogRules, startCatalog } from './catalog.ts';
 import { Cells } from './db/cells.ts';
 import { hostOptions, hostRules, startHosts } from './host-admin.ts';
+import { lookoutOver, type Lookout } from './lookout.ts';
 import { hypervisorRunner } from './sagas/runners/hypervisors.ts';
 import { followGuests, nodeRunner } from './sagas/runners/nodes.ts';
 import { runnerByHost } from './sagas/runners/runner.ts';
@@ -36,6 +37,7 @@ export { featureDemands } from './model/implied-demands.ts';
 export type { CellSummary } from './api/cells.ts';
 export { computeVersions } from './api/versions.ts';
 export { isBareMetal } from './model/bare-metal.ts';
+export type { Lookout, RefusedRequest } from './lookout.ts';
 export { CROSS_CELL_RULE } from './model/cell-gates.ts';
 export { hintedServers, type Located } from './model/affinity.ts';
 export { capabilitiesOfNode, hindranceOf, placementClassOf, type NodeFacts } from './model/bare-metal.ts';
@@ -85,6 +87,7 @@ export interface Compute {
   /** To be served under `/berth`. */
   readonly berthRoutes: readonly Route[];
   readonly scheduler: Scheduler;
+  readonly lookout: Lookout;
   readonly adoption: Adoption;
   audit(): Promise<Finding[]>;
 }
@@ -130,6 +133,7 @@ export async function startCompute(given: ComputeDependencies): Promise<Compute>
     api: computeApi([...catalog.routes, ...hosts.routes, ...servers.routes]),
     berthRoutes: [...cellRoutes(parts), ...schedulerFactRoutes(parts), ...servers.berthRoutes],
     scheduler,
+    lookout: lookoutOver({ ...parts, portRules: baremetal.rules }),
     adoption: adoption({ ...parts, hosts: hosts.directory }),
     audit: () => auditServers(parts),
   };

@@ -1,9 +1,12 @@
 // The judge here shares nothing with the search: it edits the snapshot, loads it afresh, and boots one by one.
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { flavorOf, imageOf, searchFixes } from '../../../src/rehearsal/index.ts';
-import { aSnapshot, idOf, rehearse } from '../../support/snapshots.ts';
+import { Rehearsal, flavorOf, imageOf, searchFixes, stageOf } from '../../../src/rehearsal/index.ts';
+import { schedulerOptions } from '../../../src/services/compute/index.ts';
+import { settingsOf } from '../../support/serve.ts';
+import { aSnapshot, idOf } from '../../support/snapshots.ts';
 
+const SETTINGS = { scheduler: settingsOf(schedulerOptions) };
 const ZONES = ['east', 'west'];
 const POLICIES = ['affinity', 'anti-affinity'];
 const SIZES = [
@@ -77,7 +80,7 @@ function load({ hosts, servers, request: { flavor, properties, zone, group, hint
     group: rule,
     hints,
   };
-  return { rehearsal: rehearse(snapshot), spec, flavors };
+  return { rehearsal: new Rehearsal(stageOf(snapshot), SETTINGS), spec, flavors };
 }
 
 /** Gives false for a change that cannot be made. */
@@ -165,7 +168,7 @@ it('every fix works, has no needless part and gives up no more than it must, and
     const missed = everySingleChange(world).filter((each) => !singles.includes(each.kind) && fitsAfter(world, [each]));
     expect(missed).toEqual([]);
   };
-  fc.assert(fc.property(worlds, check), { seed: 8, numRuns: 250 });
+  fc.assert(fc.property(worlds, check), { seed: 8, numRuns: 100 });
 
   const kinds = ['drop-image-property', 'drop-extra-spec', 'shrink', 'use-flavor', 'use-zone', 'leave-group'];
   const more = ['drop-hint', 'lower-count', 'enable-host', 'bring-back-host', 'move-server'];

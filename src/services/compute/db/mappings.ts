@@ -105,6 +105,10 @@ export async function unplacedSiblings(
   return rows.map(({ id }) => id);
 }
 
+/** The servers on a host that are neither moving nor being deleted. */
+export const settledOn = (tx: ReadTx, host: string): Promise<MappingRow[]> =>
+  mappings(tx).selectAll().where('host', '=', host).where('move_id', 'is', null).where('deleting', '=', 0).execute();
+
 export const anyMappingIn = async (tx: ReadTx, cell: string): Promise<boolean> =>
   (await mappings(tx).select('id').where('home', '=', cell).limit(1).execute()).length > 0;
 

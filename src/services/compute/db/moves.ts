@@ -22,7 +22,10 @@ interface MoveTable {
 }
 
 type MoveRow = Selectable<MoveTable>;
-type Details = Pick<Move, 'source' | 'wanted' | 'destination' | 'alternates' | 'formerClaim' | 'power' | 'images'>;
+type Details = Pick<
+  Move,
+  'source' | 'wanted' | 'terms' | 'destination' | 'alternates' | 'formerClaim' | 'power' | 'images'
+>;
 
 export type NumberedMove = Move & { readonly serial: number };
 
@@ -67,10 +70,10 @@ const decode = (row: MoveRow): NumberedMove => ({
 });
 
 function changingColumns(
-  { status, source, wanted, destination, alternates, formerClaim, power, images }: Move,
+  { status, source, wanted, terms, destination, alternates, formerClaim, power, images }: Move,
   at: number,
 ) {
-  const details: Details = { source, wanted, destination, alternates, formerClaim, power, images };
+  const details: Details = { source, wanted, terms, destination, alternates, formerClaim, power, images };
   return { status, dest_host: destination?.host ?? null, details: JSON.stringify(details), updated_at: at };
 }
 

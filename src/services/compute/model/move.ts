@@ -2,6 +2,7 @@ import type { ByDisk, Power } from '../../../protocol/guest.ts';
 import type { PortProviders } from '../../network/index.ts';
 import type { Allocations } from '../../placement/index.ts';
 import type { Flavor } from './flavor.ts';
+import type { Departure, RequestSpec } from './request-spec.ts';
 
 /** Nova's statuses of a migration record. */
 export type MoveStatus =
@@ -43,6 +44,23 @@ export interface Shape {
 
 export type End = Location & Shape;
 
+/** What a move asks of the scheduler, beside its flavor. */
+export interface MoveTerms {
+  readonly departure: Departure;
+  /** The host that an admin asked for. */
+  readonly host?: string | undefined;
+  readonly needsPlugging?: boolean;
+}
+
+/** The host that the server was created on binds no more, but its zone, group and hints do. */
+export const requestToMove = (spec: RequestSpec, flavor: Flavor, terms: MoveTerms): RequestSpec => ({
+  ...spec,
+  flavor,
+  host: terms.host === undefined ? undefined : { name: terms.host, forced: false },
+  departure: terms.departure,
+  needsPlugging: terms.needsPlugging,
+});
+
 /** A resize or a cold migration, from its request until it is confirmed, reverted or undone. Nova's migration record. */
 export interface Move {
   readonly id: string;
@@ -54,6 +72,8 @@ export interface Move {
   readonly projectId: string;
   readonly source: End;
   readonly wanted: Shape;
+  /** Kept so that a refused move can be judged again. Absent in the records of earlier releases. */
+  readonly terms?: MoveTerms | undefined;
   /** Null until a host is chosen. */
   readonly destination: Location | null;
   readonly alternates: readonly string[];

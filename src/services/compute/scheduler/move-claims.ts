@@ -37,8 +37,8 @@ async function aim(tx: WriteTx, move: Move, { host, cell, zone, portProviders, a
 }
 
 /** Only what is in the host's own tree: a credit on a sharing provider would also go to other hosts. */
-function withCredit(
-  { placement }: ClaimDeps,
+export function withCredit(
+  { placement }: Pick<ClaimDeps, 'placement'>,
   spec: RequestSpec,
   sourceUuid: string | undefined,
   held: Allocations,

@@ -3,6 +3,7 @@ import type { DemandListener, PortProviders } from '../../network/index.ts';
 import type { Move, Side } from '../model/move.ts';
 import type { RequestSpec } from '../model/request-spec.ts';
 import type { Decider } from './decider.ts';
+import type { SchedulerPlugin } from './plugins.ts';
 
 /** Its message begins `No valid host was found.`, goes on with the cause, and names no host. */
 export class NoValidHost extends Error {
@@ -26,6 +27,7 @@ export type Transact = (claim: (tx: WriteTx) => Promise<readonly Placed[]>) => P
 export interface Scheduler {
   /** The decision alone, with no claim and no record. */
   readonly decider: Decider;
+  readonly plugin: SchedulerPlugin;
   /**
    * Finds a host for each server, or for none. One transaction claims the resources, rechecks the group's policy, sets
    * each mapping's `host`, `cell` and `alternates`, and stores the decisions. It passes over a server whose mapping is

@@ -130,6 +130,7 @@ export function moveRoutes(deps: Deps): Route[] {
           ...(await shapeOf(server.flavor, server.disk_id)),
         },
         wanted: await shapeOf(flavor, newUuid()),
+        terms: { departure, host, needsPlugging },
         destination: null,
         alternates: [],
         formerClaim: null,

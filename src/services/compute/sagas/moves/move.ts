@@ -6,8 +6,17 @@ import type { ReadTx, WriteTx } from '../../../../store/index.ts';
 import { specOf } from '../../db/mappings.ts';
 import { getMove, setMoveStatus } from '../../db/moves.ts';
 import { requireState } from '../../model/guest-change.ts';
-import { MOVE_EVENTS, endOf, eventsOf, recordAt, staysOnHost, type Move } from '../../model/move.ts';
-import type { Departure, RequestSpec } from '../../model/request-spec.ts';
+import {
+  requestToMove,
+  MOVE_EVENTS,
+  endOf,
+  eventsOf,
+  recordAt,
+  staysOnHost,
+  type Move,
+  type MoveTerms,
+} from '../../model/move.ts';
+import type { RequestSpec } from '../../model/request-spec.ts';
 import type { Server } from '../../model/server.ts';
 import { targetFailed } from '../../notifications/moves.ts';
 import { NoValidHost } from '../../scheduler/scheduler.ts';
@@ -27,12 +36,8 @@ import {
   type Standing,
 } from './world.ts';
 
-export interface StartInput extends MoveInput {
-  readonly departure: Departure;
-  /** The host that an admin asked for. */
-  readonly host?: string | undefined;
+export interface StartInput extends MoveInput, MoveTerms {
   readonly diskConfig?: Server['disk_config'] | undefined;
-  readonly needsPlugging?: boolean;
   /** The record from which the migration was made. */
   readonly seen: Pick<Server, 'fence' | 'power_state'>;
 }
@@ -56,14 +61,8 @@ export const moveSaga = (world: MoveWorld): SagaDefinition<StartInput> => ({
   pointOfNoReturn: SWITCH,
 });
 
-/** The host that the server was created on binds no more, but its zone, group and hints do. */
-const requestOf = ({ move, mapping }: Standing, { departure, host, needsPlugging }: StartInput): RequestSpec => ({
-  ...specOf(mapping),
-  flavor: move.wanted.flavor,
-  host: host === undefined ? undefined : { name: host, forced: false },
-  departure,
-  needsPlugging,
-});
+const requestOf = ({ move, mapping }: Standing, input: StartInput): RequestSpec =>
+  requestToMove(specOf(mapping), move.wanted.flavor, input);
 
 async function discardImages({ images }: MoveWorld, tx: WriteTx, move: Move): Promise<void> {
   for (const id of Object.values(move.images)) await images.discardTemporary(tx, id);
