@@ -44,7 +44,8 @@ export function addServeCommand(program: Command): void {
     )
     .action(async (options: ServeOptions) => {
       // Nearly all that start-up makes stays alive, so V8 would grow its young generation to 32 MB for nothing.
-      setFlagsFromString('--semi-space-growth-factor=1');
+      // Loading a twin makes much that is short-lived, and takes far longer with so little room.
+      if (options.snapshot === undefined) setFlagsFromString('--semi-space-growth-factor=1');
       const { serve } = await import('../app/serve.ts');
       const cloud = await serve(options, console.log);
       setFlagsFromString('--semi-space-growth-factor=2');

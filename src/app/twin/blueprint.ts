@@ -51,6 +51,9 @@ function otherClaimsOf({ other_claims, servers }: Snapshot, differences: Differe
   });
 }
 
+/** A batch then changes few providers. */
+const byHost = (servers: readonly CopiedServer[]): CopiedServer[] => [...groupBy(servers, ({ host }) => host).values()].flat();
+
 export function blueprintOf(snapshot: Snapshot, differences: Differences): Blueprint {
   const { providers, hosts } = stageOf({ ...snapshot, servers: [], other_claims: [] });
   const byUuid = new Map(providers.map((provider) => [provider.uuid, provider]));
@@ -69,7 +72,7 @@ export function blueprintOf(snapshot: Snapshot, differences: Differences): Bluep
       policy,
       maxPerHost: policy === 'anti-affinity' && max_per_host > 1 ? max_per_host : undefined,
     })),
-    servers: serversOf(snapshot, byUuid, hardware, differences),
+    servers: byHost(serversOf(snapshot, byUuid, hardware, differences)),
     otherClaims: otherClaimsOf(snapshot, differences),
   };
 }

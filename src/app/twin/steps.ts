@@ -27,6 +27,7 @@ export function stepsFor(blueprint: Blueprint, parts: TwinParts): Step[] {
     writing('flavors', (tx) => adoption.flavors(tx, blueprint.flavors)),
     doing('images', () => images.adoptImages(blueprint.images)),
     writing('groups', (tx) => adoption.groups(tx, blueprint.groups)),
+    writing('quotas', (tx) => adoption.charge(tx, blueprint.servers, blueprint.groups)),
     ...chunks(blueprint.servers, BATCH).map((servers, at) => ({
       name: `servers-${at}`,
       async run() {

@@ -8,7 +8,7 @@ import type { Cells } from './db/cells.ts';
 import { grantFlavor, insertFlavor } from './db/flavors.ts';
 import { updateService } from './db/hosts.ts';
 import { insertMapping } from './db/mappings.ts';
-import { addUsage } from './db/quota-tables.ts';
+import { addUsage, type Owner } from './db/quota-tables.ts';
 import { insertGroup, type ServerGroup } from './db/server-groups.ts';
 import { insertServer } from './db/servers.ts';
 import type { LiveDirectory } from './hosts/live-directory.ts';
@@ -45,7 +45,9 @@ export interface Adoption {
   groups(tx: WriteTx, groups: readonly ServerGroup[]): Promise<void>;
   /** Writes the records into their cells, and gives the guests that the hosts must have. Safe to repeat. */
   records(servers: readonly CopiedServer[]): Promise<PlacedGuest[]>;
-  /** Maps, claims for and charges servers whose records have been written. */
+  /** Counts them all in their projects' quotas. */
+  charge(tx: WriteTx, servers: readonly CopiedServer[], groups: readonly ServerGroup[]): Promise<void>;
+  /** Maps and claims for servers whose records have been written. */
   servers(tx: WriteTx, servers: readonly CopiedServer[]): Promise<void>;
 }
 
@@ -104,15 +106,15 @@ function recordOf(copy: CopiedServer, zone: string | undefined): Server {
   };
 }
 
-async function charge(tx: WriteTx, specs: readonly RequestSpec[]): Promise<void> {
-  for (const owned of groupBy(specs, ({ projectId, userId }) => `${projectId} ${userId}`).values()) {
+const byOwner = <T extends Owner>(items: readonly T[]) =>
+  groupBy(items, ({ projectId, userId }) => `${projectId} ${userId}`).values() as Iterable<[T, ...T[]]>;
+
+async function charge(tx: WriteTx, servers: readonly CopiedServer[], groups: readonly ServerGroup[]): Promise<void> {
+  for (const owned of byOwner(servers.map(({ spec }) => spec))) {
     const total = (size: 'vcpus' | 'ramMb'): number => owned.reduce((sum, { flavor }) => sum + flavor[size], 0);
-    await addUsage(tx, owned[0] as RequestSpec, {
-      instances: owned.length,
-      cores: total('vcpus'),
-      ram: total('ramMb'),
-    });
+    await addUsage(tx, owned[0], { instances: owned.length, cores: total('vcpus'), ram: total('ramMb') });
   }
+  for (const owned of byOwner(groups)) await addUsage(tx, owned[0], { server_groups: owned.length });
 }
 
 export function adoption({ cells, hosts, placement, scheduler }: Dependencies): Adoption {
@@ -139,10 +141,7 @@ export function adoption({ cells, hosts, placement, scheduler }: Dependencies): 
     },
 
     async groups(tx, groups) {
-      for (const group of groups) {
-        await insertGroup(tx, group);
-        await addUsage(tx, group, { server_groups: 1 });
-      }
+      for (const group of groups) await insertGroup(tx, group);
     },
 
     async records(servers) {
@@ -156,7 +155,11 @@ export function adoption({ cells, hosts, placement, scheduler }: Dependencies): 
       return guests;
     },
 
+    charge,
+
     async servers(tx, servers) {
+      const claims = servers.map(({ id, spec, allocations }) => ({ ...claimOf(spec, id, allocations), isInUse: true }));
+      await placement.claim(tx, ...claims);
       await Promise.all(
         servers.map((copy) => {
           const { id, spec, host, createdAt } = copy;
@@ -165,12 +168,6 @@ export function adoption({ cells, hosts, placement, scheduler }: Dependencies): 
           const server = { id, reservation_id: reservationOf(id), created_at: createdAt };
           return insertMapping(tx, server, spec, { home: cell, cell, host });
         }),
-      );
-      const claims = servers.map(({ id, spec, allocations }) => ({ ...claimOf(spec, id, allocations), isInUse: true }));
-      await placement.claim(tx, ...claims);
-      await charge(
-        tx,
-        servers.map(({ spec }) => spec),
       );
     },
   };
