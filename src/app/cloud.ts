@@ -111,7 +111,18 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
   });
   const simulator = await kept(startSimulator({ ...base, fleet, images, hosts: plan.hosts, pools: plan.pools }));
   const shares = await kept(startShares({ ...base, sagas, decisions, fleet, projectExists, metrics: probes.metrics }));
-  await plan.twin?.load({ db: store.api, identity, placement, images, fleet, compute, simulator });
+  await plan.twin?.load({
+    db: store.api,
+    identity,
+    placement,
+    images,
+    fleet,
+    networks,
+    baremetal,
+    compute,
+    shares,
+    simulator,
+  });
   await shares.refresh();
   const auditing = auditRoutes({
     ...base,

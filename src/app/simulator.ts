@@ -31,8 +31,8 @@ export interface SimulatorDependencies {
 }
 
 export interface Simulator {
-  /** Makes these all the hosts that it has. */
-  declareHosts(hosts: readonly SimulatedHost[]): Promise<void>;
+  /** Makes these all the hosts and pools that it has. */
+  declare(hosts: readonly SimulatedHost[], pools: readonly SimulatedPool[]): Promise<void>;
   /** Puts guests on their hosts without booting them. The fleet must be told apart. Safe to repeat. */
   adoptGuests(guests: readonly PlacedGuest[]): void;
   /** Has a guest shut itself down, and resolves once the fleet has heard. */
@@ -124,12 +124,8 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
   let hosts = await readHosts();
   forgetRemovedHosts(journal, [...hosts.values()]);
 
-  const pools = groupBy(
-    poolsIn(journal)
-      .entries()
-      .map(([, pool]) => pool),
-    (pool) => pool.host,
-  );
+  const readPools = () => groupBy(new Map(poolsIn(journal).entries()).values(), (pool) => pool.host);
+  let pools = readPools();
 
   function machineFor(host: FleetMember) {
     const guest =
@@ -181,9 +177,9 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
   }
 
   return {
-    async declareHosts(wanted) {
-      await declare({ ...dependencies, hosts: wanted }, journal, id);
-      hosts = await readHosts();
+    async declare(wantedHosts, wantedPools) {
+      await declare({ ...dependencies, hosts: wantedHosts, pools: wantedPools }, journal, id);
+      [hosts, pools] = [await readHosts(), readPools()];
     },
     adoptGuests: (guests) => guests.forEach(({ host, spec }) => hypervisorOf(host).adopt(spec)),
     async powerOffGuest(host, guestId) {

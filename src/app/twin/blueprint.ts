@@ -2,12 +2,18 @@
 import { groupBy } from '../../base/collections.ts';
 import { isUuid, namedUuid } from '../../base/ids.ts';
 import { flavorOf, stageOf } from '../../rehearsal/index.ts';
+import type { CopiedNode } from '../../services/baremetal/index.ts';
 import type { CopiedServer, Flavor, ServerGroup } from '../../services/compute/index.ts';
 import type { CopiedImage } from '../../services/image/index.ts';
+import type { CopiedNetwork } from '../../services/network/index.ts';
 import type { Claim, IndexedProvider } from '../../services/placement/index.ts';
 import type { Snapshot } from '../../snapshot/index.ts';
+import type { SimulatedPool } from '../simulated-pools.ts';
 import type { Differences } from './differences.ts';
 import { NAMESPACE, hardwareOf, type Hardware } from './hosts.ts';
+import { networksOf } from './networks.ts';
+import { nodesOf, withoutNodeFacts } from './nodes.ts';
+import { poolsOf } from './pools.ts';
 import { TWIN_USER, serversOf } from './servers.ts';
 
 export interface Blueprint extends Hardware {
@@ -18,6 +24,10 @@ export interface Blueprint extends Hardware {
   readonly groups: readonly ServerGroup[];
   readonly servers: readonly CopiedServer[];
   readonly otherClaims: readonly Claim[];
+  readonly nodes: readonly CopiedNode[];
+  readonly networks: readonly CopiedNetwork[];
+  readonly shareTypes: NonNullable<Snapshot['share_types']>;
+  readonly pools: readonly SimulatedPool[];
 }
 
 /** A snapshot does not say who may use a private flavor, so it goes to the projects that do. */
@@ -52,16 +62,18 @@ function otherClaimsOf({ other_claims, servers }: Snapshot, differences: Differe
 }
 
 /** A batch then changes few providers. */
-const byHost = (servers: readonly CopiedServer[]): CopiedServer[] => [...groupBy(servers, ({ host }) => host).values()].flat();
+const byHost = (servers: readonly CopiedServer[]): CopiedServer[] =>
+  [...groupBy(servers, ({ host }) => host).values()].flat();
 
 export function blueprintOf(snapshot: Snapshot, differences: Differences): Blueprint {
   const { providers, hosts } = stageOf({ ...snapshot, servers: [], other_claims: [] });
   const byUuid = new Map(providers.map((provider) => [provider.uuid, provider]));
   const hardware = hardwareOf(snapshot, hosts, differences);
+  const servers = byHost(serversOf(snapshot, byUuid, hardware, differences));
   return {
     ...hardware,
     projects: [...new Set([...snapshot.servers, ...snapshot.groups].map(({ project }) => project))],
-    providers,
+    providers: withoutNodeFacts(providers, snapshot),
     flavors: flavorsOf(snapshot),
     images: imagesOf(snapshot, differences),
     groups: snapshot.groups.map(({ id, project, policy, max_per_host }) => ({
@@ -72,7 +84,11 @@ export function blueprintOf(snapshot: Snapshot, differences: Differences): Bluep
       policy,
       maxPerHost: policy === 'anti-affinity' && max_per_host > 1 ? max_per_host : undefined,
     })),
-    servers: byHost(serversOf(snapshot, byUuid, hardware, differences)),
+    servers,
     otherClaims: otherClaimsOf(snapshot, differences),
+    nodes: nodesOf(snapshot, servers, differences),
+    networks: networksOf(snapshot, differences),
+    shareTypes: snapshot.share_types ?? [],
+    pools: poolsOf(snapshot, differences),
   };
 }

@@ -9,10 +9,11 @@ import { renaming, type Rename } from './names.ts';
 /** Of the UUIDs that a twin has to make up. */
 export const NAMESPACE = 'b0c5a7de-52f1-4f0e-8a43-7d1e6c9b2f58';
 
-export type TwinHost = SimulatedHost & { readonly uuid: string; readonly disabled: boolean; readonly up: boolean };
-
 export interface Hardware {
-  readonly hosts: readonly TwinHost[];
+  /** Without the bare-metal nodes. */
+  readonly hosts: readonly SimulatedHost[];
+  /** With them. */
+  readonly services: readonly ComputeHost[];
   readonly aggregates: readonly CopiedAggregate[];
   /** That of the hosts which no aggregate gives one. */
   readonly defaultZone: string | undefined;
@@ -65,7 +66,7 @@ function withEveryZone(snapshot: Snapshot, differences: Differences): Pick<Hardw
 /** `staged` are the snapshot's hosts as a rehearsal has them, so that the two cannot disagree. */
 export function hardwareOf(snapshot: Snapshot, staged: readonly ComputeHost[], differences: Differences): Hardware {
   const { aggregates, defaultZone } = withEveryZone(snapshot, differences);
-  const hostName = renaming(
+  const allowedName = renaming(
     'host',
     staged.map(({ name }) => name),
     differences,
@@ -80,21 +81,30 @@ export function hardwareOf(snapshot: Snapshot, staged: readonly ComputeHost[], d
     [...staged.map(({ zone }) => zone), ...aggregates.flatMap((each) => zoneOf(each) ?? [])],
     differences,
   );
-  for (const { name, service, cell } of snapshot.hosts) {
+  const nodes = new Set(snapshot.nodes?.filter((node) => node.resource_class).map(({ uuid }) => uuid));
+  const nodeNames = new Map(staged.filter(({ uuid }) => nodes.has(uuid)).map(({ name, uuid }) => [name, uuid]));
+  const hostName: Rename = (name) => nodeNames.get(name) ?? allowedName(name);
+  for (const { name, service, cell, hypervisor, provider, plugs_guests } of snapshot.hosts) {
     if (service !== name) differences.add('A hypervisor that shares its compute service has one of its own', name);
-    if (cell === null) differences.add('A host whose cell is unknown is in cell1', name);
+    if (cell === null) differences.add('Hosts whose cell is unknown share one', name);
+    if (name !== (nodeNames.get(name) ?? name)) differences.add('The host of a node is named by its UUID', name);
+    if (hypervisor.type === 'ironic' && !nodes.has(provider))
+      differences.add('A bare-metal host whose node is unknown, or has no resource class, takes no new server', name);
+    else if (snapshot.real_networks && !plugs_guests && !nodes.has(provider))
+      differences.add('A host that cannot plug guests into the network may take any server', name);
   }
   return {
-    hosts: staged.map(({ name, uuid, cell, report, disabled, up }) => ({
-      name: hostName(name),
-      uuid,
-      cell: cellName(cell),
-      zone: undefined,
-      report: { ...report, isCopy: true },
-      delayMs: 0,
-      disabled,
-      up,
-    })),
+    hosts: staged
+      .filter(({ uuid }) => !nodes.has(uuid))
+      .map(({ name, uuid, cell, report }) => ({
+        name: hostName(name),
+        uuid,
+        cell: cellName(cell),
+        zone: undefined,
+        report: { ...report, isCopy: true },
+        delayMs: 0,
+      })),
+    services: staged.map((host) => ({ ...host, name: hostName(host.name), cell: cellName(host.cell) })),
     aggregates: aggregates.map((aggregate) => {
       const zone = zoneOf(aggregate);
       const metadata = { ...aggregate.metadata, ...(zone !== undefined && { availability_zone: zoneName(zone) }) };

@@ -15,7 +15,7 @@ const printable = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control
 const listed = (heading: string, items: readonly string[]): string[] =>
   items.length > 0 ? [heading, ...items.map((item) => `  - ${item}`)] : [];
 
-function contentsOf({ hosts, servers, flavors, images }: Blueprint): string {
+function contentsOf({ services: hosts, servers, flavors, images }: Blueprint): string {
   const cells = plural(new Set(hosts.map(({ cell }) => cell)).size, 'cell');
   const catalog = `${plural(flavors.length, 'flavor')} and ${plural(images.length, 'image')}`;
   return `${plural(hosts.length, 'host')} in ${cells}, ${plural(servers.length, 'server')}, ${catalog}`;

@@ -68,7 +68,7 @@ function stateOf(
 export function serversOf(
   snapshot: Snapshot,
   providers: ReadonlyMap<string, IndexedProvider>,
-  { hosts, hostName, zoneName }: Hardware,
+  { services, hostName, zoneName }: Hardware,
   differences: Differences,
 ): CopiedServer[] {
   const flavors = new Map(snapshot.flavors.map((flavor) => [flavor.id, flavorOf(flavor)]));
@@ -76,7 +76,7 @@ export function serversOf(
   const rules = new Map(
     snapshot.groups.map(({ id, policy, max_per_host }) => [id, { id, policy, maxPerHost: max_per_host }]),
   );
-  const hostsByRoot = new Map(hosts.map(({ uuid, name }) => [uuid, name]));
+  const hostsByRoot = new Map(services.map(({ uuid, name }) => [uuid, name]));
   const takenAt = Date.parse(snapshot.taken_at) || 0;
   const noHints = {};
 

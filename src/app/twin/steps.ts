@@ -4,8 +4,9 @@ import type { Blueprint } from './blueprint.ts';
 import type { Step } from './ledger.ts';
 import type { TwinParts } from './twin.ts';
 
-/** It decides what each stored name of a step stands for, so a change must come with new names. */
+// These decide what each stored name of a step stands for, so a change must come with new names.
 const BATCH = 2000;
+const SMALL_BATCH = 50;
 
 const writing = (name: string, write: (tx: WriteTx) => Promise<unknown>): Step => ({
   name,
@@ -16,14 +17,25 @@ const doing = (name: string, work: () => Promise<void>): Step => ({ name, run: (
 
 /** Each after all that it refers to. */
 export function stepsFor(blueprint: Blueprint, parts: TwinParts): Step[] {
-  const { identity, placement, images, fleet, simulator } = parts;
+  const { identity, placement, images, fleet, networks, baremetal, shares, simulator } = parts;
   const { adoption } = parts.compute;
   return [
     writing('projects', (tx) => identity.adoptProjects(tx, blueprint.projects)),
     writing('providers', (tx) => placement.adoptProviders(tx, blueprint.providers)),
-    doing('hosts', () => simulator.declareHosts(blueprint.hosts)),
+    doing('hosts', () => simulator.declare(blueprint.hosts, blueprint.pools)),
+    ...chunks(blueprint.nodes, SMALL_BATCH).map((nodes, at) => ({
+      name: `nodes-${at}`,
+      async run() {
+        await baremetal.adoption.machines(nodes);
+        return (tx: WriteTx) => baremetal.adoption.nodes(tx, nodes);
+      },
+    })),
+    ...chunks(blueprint.networks, SMALL_BATCH).map((some, at) =>
+      writing(`networks-${at}`, (tx) => networks.adoptNetworks(tx, some)),
+    ),
+    writing('share-types', (tx) => shares.adoptTypes(tx, blueprint.shareTypes)),
     writing('aggregates', (tx) => adoption.aggregates(tx, blueprint.aggregates)),
-    writing('services', (tx) => adoption.services(tx, blueprint.hosts)),
+    writing('services', (tx) => adoption.services(tx, blueprint.services)),
     writing('flavors', (tx) => adoption.flavors(tx, blueprint.flavors)),
     doing('images', () => images.adoptImages(blueprint.images)),
     writing('groups', (tx) => adoption.groups(tx, blueprint.groups)),

@@ -1,9 +1,12 @@
 import type { Fleet } from '../../fleet/index.ts';
 import type { RuleTable } from '../../http/index.ts';
+import type { Baremetal } from '../../services/baremetal/index.ts';
 import type { Compute } from '../../services/compute/index.ts';
 import type { Identity } from '../../services/identity/index.ts';
 import type { Images } from '../../services/image/index.ts';
+import type { Networks } from '../../services/network/index.ts';
 import type { Placement } from '../../services/placement/index.ts';
+import type { Shares } from '../../services/share/index.ts';
 import type { Database } from '../../store/index.ts';
 import type { Configuration, Presets } from '../config/index.ts';
 import type { Simulator } from '../simulator.ts';
@@ -16,8 +19,11 @@ export interface TwinParts {
   readonly placement: Pick<Placement, 'adoptProviders' | 'claim'>;
   readonly images: Pick<Images, 'adoptImages'>;
   readonly fleet: Pick<Fleet, 'simulation'>;
+  readonly networks: Pick<Networks, 'adoptNetworks'>;
+  readonly baremetal: Pick<Baremetal, 'adoption'>;
+  readonly shares: Pick<Shares, 'adoptTypes'>;
   readonly compute: Pick<Compute, 'adoption'>;
-  readonly simulator: Pick<Simulator, 'declareHosts' | 'adoptGuests'>;
+  readonly simulator: Pick<Simulator, 'declare' | 'adoptGuests'>;
 }
 
 /** What makes a cloud the simulated copy of a snapshot. */

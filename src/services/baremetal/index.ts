@@ -6,6 +6,7 @@ import type { Api } from '../../http/index.ts';
 import type { Sagas } from '../../saga/index.ts';
 import { migrate, type Database } from '../../store/index.ts';
 import type { Networks } from '../network/index.ts';
+import { nodeAdoption, type NodeAdoption } from './adoption.ts';
 import { baremetalApi } from './api/baremetal-api.ts';
 import { conductorOptions } from './conductor-options.ts';
 import { startConductor } from './conductor.ts';
@@ -17,6 +18,7 @@ import { inventoryOptions, type BaremetalSettings } from './options.ts';
 import type { Provisioner } from './provisioner.ts';
 import { ruleOptions, startRuleSource, type RuleSource } from './rule-source.ts';
 
+export type { CopiedNode } from './adoption.ts';
 export { baremetalRules } from './api/rules.ts';
 export { baremetalVersions } from './api/versions.ts';
 export type { NodeListener } from './db/node-writer.ts';
@@ -47,6 +49,7 @@ export interface Baremetal extends Audited {
   readonly writer: NodeWriter;
   readonly provisioner: Provisioner;
   readonly rules: RuleSource;
+  readonly adoption: NodeAdoption;
   stop(): Promise<void>;
 }
 
@@ -62,6 +65,7 @@ export async function startBaremetal(deps: BaremetalDependencies): Promise<Barem
     writer,
     provisioner: conductor.provisioner,
     rules,
+    adoption: nodeAdoption(writer, drivers),
     audit: () => conductor.audit(),
     async stop() {
       await Promise.all([conductor.stop(), rules.stop()]);

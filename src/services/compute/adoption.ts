@@ -6,14 +6,16 @@ import type { Allocations, Placement } from '../placement/index.ts';
 import { addMembers, adoptAggregates } from './db/aggregates.ts';
 import type { Cells } from './db/cells.ts';
 import { grantFlavor, insertFlavor } from './db/flavors.ts';
-import { updateService } from './db/hosts.ts';
+import { setCell, updateService } from './db/hosts.ts';
 import { insertMapping } from './db/mappings.ts';
+import { saveNodeGuest } from './db/node-guests.ts';
 import { addUsage, type Owner } from './db/quota-tables.ts';
 import { insertGroup, type ServerGroup } from './db/server-groups.ts';
 import { insertServer } from './db/servers.ts';
+import type { HostDirectory } from './hosts/host-directory.ts';
 import type { LiveDirectory } from './hosts/live-directory.ts';
 import type { Flavor } from './model/flavor.ts';
-import type { Aggregate } from './model/host.ts';
+import type { Aggregate, ComputeHost } from './model/host.ts';
 import type { RequestSpec } from './model/request-spec.ts';
 import { POWER_STATES, atRest, guestOf, hostnameFor, powerOf, type Server } from './model/server.ts';
 import { claimOf } from './scheduler/claims.ts';
@@ -22,6 +24,8 @@ import type { Scheduler } from './scheduler/index.ts';
 export interface CopiedAggregate extends Aggregate {
   readonly hosts: readonly string[];
 }
+
+export type CopiedService = Pick<ComputeHost, 'name' | 'cell' | 'disabled' | 'up' | 'failedBuilds'>;
 
 export interface CopiedServer {
   readonly id: string;
@@ -39,11 +43,11 @@ export interface CopiedServer {
 export interface Adoption {
   /** Their hosts are registered. Placement is not told: its own aggregates come with the providers. */
   aggregates(tx: WriteTx, aggregates: readonly CopiedAggregate[]): Promise<void>;
-  /** A host that is not up is forced down. */
-  services(tx: WriteTx, hosts: readonly { name: string; disabled: boolean; up: boolean }[]): Promise<void>;
+  /** Of hosts and nodes that are registered. One that is not up is forced down. */
+  services(tx: WriteTx, hosts: readonly CopiedService[]): Promise<void>;
   flavors(tx: WriteTx, flavors: readonly { flavor: Flavor; grantedTo: readonly string[] }[]): Promise<void>;
   groups(tx: WriteTx, groups: readonly ServerGroup[]): Promise<void>;
-  /** Writes the records into their cells, and gives the guests that the hosts must have. Safe to repeat. */
+  /** Writes the records into their cells, and gives the guests that the hypervisors must have. Safe to repeat. */
   records(servers: readonly CopiedServer[]): Promise<PlacedGuest[]>;
   /** Counts them all in their projects' quotas. */
   charge(tx: WriteTx, servers: readonly CopiedServer[], groups: readonly ServerGroup[]): Promise<void>;
@@ -53,7 +57,7 @@ export interface Adoption {
 
 interface Dependencies {
   readonly cells: Cells;
-  readonly hosts: Pick<LiveDirectory, 'publish'> & { named(name: string): { cell: string; zone: string } | undefined };
+  readonly hosts: HostDirectory & Pick<LiveDirectory, 'publish'>;
   readonly placement: Pick<Placement, 'claim'>;
   readonly scheduler: Pick<Scheduler, 'noteMoved'>;
 }
@@ -127,9 +131,20 @@ export function adoption({ cells, hosts, placement, scheduler }: Dependencies): 
     },
 
     async services(tx, all) {
-      const unusual = all.filter(({ disabled, up }) => disabled || !up);
-      for (const { name, disabled, up } of unusual)
-        await updateService(tx, name, { disabled: flag(disabled), forced_down: flag(!up) });
+      const isElsewhere = ({ name, cell }: CopiedService): boolean => hosts.named(name)?.cell !== cell;
+      const unusual = all.filter((host) => host.disabled || !host.up || host.failedBuilds > 0 || isElsewhere(host));
+      await cells.add(
+        tx,
+        unusual.map(({ cell }) => cell),
+      );
+      for (const { name, cell, disabled, up, failedBuilds } of unusual) {
+        await updateService(tx, name, {
+          disabled: flag(disabled),
+          forced_down: flag(!up),
+          failed_builds: failedBuilds,
+        });
+        await setCell(tx, name, cell);
+      }
       await hosts.publish(tx, { hosts: unusual.map(({ name }) => name) });
     },
 
@@ -150,7 +165,8 @@ export function adoption({ cells, hosts, placement, scheduler }: Dependencies): 
         const records = copies.map((copy) => recordOf(copy, hostOf(copy)?.zone));
         await cells.write(home, (tx) => Promise.all(records.map((record) => insertServer(tx, record))));
         for (const record of records)
-          if (record.host !== null) guests.push({ host: record.host, spec: guestOf(record, powerOf(record), 0) });
+          if (record.host !== null && !hosts.named(record.host)?.node)
+            guests.push({ host: record.host, spec: guestOf(record, powerOf(record), 0) });
       }
       return guests;
     },
@@ -160,6 +176,17 @@ export function adoption({ cells, hosts, placement, scheduler }: Dependencies): 
     async servers(tx, servers) {
       const claims = servers.map(({ id, spec, allocations }) => ({ ...claimOf(spec, id, allocations), isInUse: true }));
       await placement.claim(tx, ...claims);
+      for (const copy of servers) {
+        const host = hostOf(copy);
+        if (!host?.node) continue;
+        const record = recordOf(copy, host.zone);
+        await saveNodeGuest(tx, {
+          host: host.name,
+          spec: guestOf(record, powerOf(record), 0),
+          isDeployed: true,
+          pending: null,
+        });
+      }
       await Promise.all(
         servers.map((copy) => {
           const { id, spec, host, createdAt } = copy;

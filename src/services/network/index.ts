@@ -2,6 +2,7 @@ import { migrate } from '../../store/index.ts';
 import { networkApi } from './api/network-api.ts';
 import { portAttacher } from './attach.ts';
 import { addressingOf } from './db/addressing.ts';
+import { adoptNetworks } from './db/adoption.ts';
 import { audit } from './db/audit.ts';
 import {
   activateBindings,
@@ -22,6 +23,7 @@ import { defaultLimits } from './options.ts';
 import { machinePorts } from './plug.ts';
 import { startRouting, type RoutingDeps } from './routing/index.ts';
 
+export type { CopiedNetwork } from './db/adoption.ts';
 export { MAX_GROUPS_PER_PORT } from './db/port-groups.ts';
 export type { NetworkFacts, Plug } from './machine-ports.ts';
 export { formatAddress, parseAddress, parseCidr } from './model/address.ts';
@@ -71,6 +73,7 @@ export async function startNetwork(deps: RoutingDeps): Promise<Networks> {
     isReal: settings.ovn.ovn_nb_connection !== undefined,
     usableNetworks: (tx, caller) => usableNetworkIds(tx, caller.projectId),
     attachPorts: portAttacher(settings.DEFAULT.base_mac, quotas),
+    adoptNetworks: (tx, copies) => adoptNetworks(tx, copies, settings.DEFAULT),
     portProviders,
     setPortProviders,
     onDemandChange(given) {

@@ -7,7 +7,7 @@ import type { Decisions } from '../../decisions/index.ts';
 import type { Fleet } from '../../fleet/index.ts';
 import type { Api, Route, RuleTable } from '../../http/index.ts';
 import type { Sagas } from '../../saga/index.ts';
-import { cloudIdOf, migrate, type Database } from '../../store/index.ts';
+import { cloudIdOf, migrate, type Database, type WriteTx } from '../../store/index.ts';
 import { activeIqRoutes, activeIqRules, startActiveIq } from './active-iq/index.ts';
 import type { ShareApiDeps } from './api/dependencies.ts';
 import { shareRules as apiRules } from './api/rules.ts';
@@ -18,6 +18,7 @@ import type { BackendSource } from './backends/backend.ts';
 import { BackendMonitor } from './backends/monitor.ts';
 import { ontapBackends } from './backends/ontap/index.ts';
 import { shareSchema } from './db/tables.ts';
+import { adoptTypes, type CopiedType } from './db/types.ts';
 import type { ShareSettings } from './options.ts';
 import { registerShareSagas } from './sagas/index.ts';
 import { poolFilters, poolWeighers } from './scheduler/index.ts';
@@ -51,6 +52,8 @@ export interface Shares {
   /** Asks every backend for its pools. Call once the simulated hosts are up: the first call starts the periodic work. */
   refresh(): Promise<void>;
   readonly scheduler: { readonly pools: Pick<PoolDirectory, 'current'>; readonly placer: Pick<Placer, 'decide'> };
+  /** Stores another cloud's types with their ids, whatever their extra specs ask for. */
+  adoptTypes(tx: WriteTx, types: readonly CopiedType[]): Promise<void>;
   audit(): Promise<Finding[]>;
   stop(): Promise<void>;
 }
@@ -89,6 +92,7 @@ export async function startShares(deps: ShareDeps): Promise<Shares> {
       await backends.refresh();
       upkeep ??= periodically(deps, 'share upkeep', intervalMs, () => db.write(keepUp));
     },
+    adoptTypes,
     audit: () => auditShares({ ...deps, backends }),
     async stop() {
       await Promise.all([upkeep?.stop(), backends.stop(), adviser?.stop()]);

@@ -150,6 +150,11 @@ export async function updateService(tx: WriteTx, name: string, state: ServiceSta
   await hostTables(tx).updateTable('compute_hosts').set(state).where('name', '=', name).execute();
 }
 
+/** The host must have no servers. */
+export async function setCell(tx: WriteTx, name: string, cell: string): Promise<void> {
+  await hostTables(tx).updateTable('compute_hosts').set({ cell }).where('name', '=', name).execute();
+}
+
 export async function addFailedBuild(tx: WriteTx, name: string): Promise<void> {
   await hostTables(tx)
     .updateTable('compute_hosts')

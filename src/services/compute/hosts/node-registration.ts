@@ -81,7 +81,8 @@ export function nodeListener({ directory, placement, cells }: Dependencies): Nod
       simulated: flag(node.driver === 'fake-hardware'),
     };
     if (known?.report === row.report && known.node === row.node && known.simulated === row.simulated) return;
-    await saveHosts(tx, [{ ...row, uuid, name: uuid, service_uuid: newUuid(), cell: DEFAULT_CELL, named_zone: null }]);
+    const cell = known?.cell ?? DEFAULT_CELL;
+    await saveHosts(tx, [{ ...row, uuid, name: uuid, service_uuid: newUuid(), cell, named_zone: null }]);
     await placement.reportProviders(tx, [providerOf(host)]);
     await directory.publish(tx, { hosts: [uuid] });
   };

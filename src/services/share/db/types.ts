@@ -1,5 +1,5 @@
 import { badRequest } from '../../../base/errors.ts';
-import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import { flag, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import type { TypeSettings } from '../admin-options.ts';
 import type { Pairs } from '../model/share.ts';
 import { tables, type TypeRow } from './tables.ts';
@@ -48,6 +48,16 @@ export function listTypes(tx: ReadTx, viewer: Viewer, isPublic: boolean | undefi
 
 export async function insertType(tx: WriteTx, type: TypeRow): Promise<void> {
   await tables(tx).insertInto('share_types').values(type).execute();
+}
+
+export type CopiedType = Pick<TypeRow, 'id' | 'name'> & { readonly is_public: boolean; readonly extra_specs: Pairs };
+
+export async function adoptTypes(tx: WriteTx, types: readonly CopiedType[]): Promise<void> {
+  for (const { id, name, is_public, extra_specs } of types) {
+    if (await typeNamed(tx, name)) throw badRequest(`Two share types are named ${name}.`);
+    const fields = { is_public: flag(is_public), extra_specs: JSON.stringify(extra_specs) };
+    await insertType(tx, { id, name, description: null, ...fields, created_at: tx.now });
+  }
 }
 
 export async function updateType(tx: WriteTx, { id, name, description, is_public, extra_specs }: TypeRow) {
