@@ -1,5 +1,5 @@
-import { OperatorError, isRefusal } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
+import { printable } from '../../client/cloud-error.ts';
 import { CROSS_CELL_RULE } from '../../services/compute/index.ts';
 import { readSnapshotFile, type Snapshot } from '../../snapshot/index.ts';
 import { loadSettings } from '../rehearsal/settings.ts';
@@ -9,8 +9,6 @@ import { claimFor, fingerprintOf, takeSteps } from './ledger.ts';
 import { describeSettings, presetsFor, refuseRealBackends } from './settings.ts';
 import { stepsFor } from './steps.ts';
 import type { Twin } from './twin.ts';
-
-const printable = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}]+/gu, ' ');
 
 const listed = (heading: string, items: readonly string[]): string[] =>
   items.length > 0 ? [heading, ...items.map((item) => `  - ${item}`)] : [];
@@ -38,11 +36,7 @@ export async function twinOf(snapshot: Snapshot): Promise<Twin> {
     checkConfiguration: refuseRealBackends,
     claim: (db) => claimFor(db, fingerprint),
     async load(parts) {
-      const taken = await takeSteps(parts.db, blueprint ? stepsFor(blueprint, parts) : []).catch((error: unknown) => {
-        if (!isRefusal(error) || error.status >= 500) throw error;
-        throw new OperatorError(`The snapshot cannot be made into a twin. ${printable(error.message)}`);
-      });
-      wasLoadedBefore = taken === 0;
+      wasLoadedBefore = !blueprint || (await takeSteps(parts.db, stepsFor(blueprint, parts))) === 0;
       blueprint = undefined;
     },
     describe: (configuration) =>

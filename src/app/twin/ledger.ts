@@ -1,6 +1,7 @@
 // Which snapshot a twin was made from, and how far its loading has come.
 import { createHash } from 'node:crypto';
-import { OperatorError } from '../../base/errors.ts';
+import { OperatorError, messageOf } from '../../base/errors.ts';
+import { printable } from '../../client/cloud-error.ts';
 import type { Snapshot } from '../../snapshot/index.ts';
 import { migrate, tablesOf, type Database, type Schema, type WriteTx } from '../../store/index.ts';
 
@@ -45,16 +46,23 @@ export interface Step {
   run(): Promise<((tx: WriteTx) => Promise<unknown>) | undefined>;
 }
 
+async function take(db: Database, step: Step): Promise<void> {
+  const write = await step.run();
+  await db.write(async (tx) => {
+    await write?.(tx);
+    await tables(tx).insertInto('twin_steps').values({ name: step.name }).execute();
+  });
+}
+
 /** Runs those that are not done yet, and gives how many they were. */
 export async function takeSteps(db: Database, steps: readonly Step[]): Promise<number> {
   const marks = await db.read((tx) => tables(tx).selectFrom('twin_steps').select('name').execute());
   const done = new Set(marks.map(({ name }) => name));
   const left = steps.filter(({ name }) => !done.has(name));
   for (const step of left) {
-    const write = await step.run();
-    await db.write(async (tx) => {
-      await write?.(tx);
-      await tables(tx).insertInto('twin_steps').values({ name: step.name }).execute();
+    await take(db, step).catch((cause: unknown) => {
+      const advice = 'If the fault is in the snapshot, mend it and start afresh on new data.';
+      throw new OperatorError(`Loading the twin stopped at its ${step.name}: ${printable(messageOf(cause))}\n${advice}`);
     });
   }
   return left.length;

@@ -2,14 +2,14 @@ import { HOST_NAME, ZONE_NAME } from '../../protocol/names.ts';
 import { CELL_NAME } from '../../store/index.ts';
 import type { Differences } from './differences.ts';
 
-const withoutLead = (name: string): string => name.replace(/^[^A-Za-z0-9]+/, '');
+const trimmed = (name: string): string => name.replace(/^[^A-Za-z0-9]+|-$/g, '');
 
 /** Each `mend` leaves room for a number at the end. */
 const RULES = {
-  host: { allowed: HOST_NAME, mend: (name: string) => withoutLead(name.replace(/[^\w.-]+/g, '-')).slice(0, 190) },
+  host: { allowed: HOST_NAME, mend: (name: string) => trimmed(name.replace(/[^\w.-]+/g, '-')).slice(0, 190) },
   cell: {
     allowed: CELL_NAME,
-    mend: (name: string) => withoutLead(name.toLowerCase().replace(/[^\w-]+/g, '-')).slice(0, 40),
+    mend: (name: string) => trimmed(name.toLowerCase().replace(/[^\w-]+/g, '-')).slice(0, 40),
   },
   zone: {
     allowed: ZONE_NAME,

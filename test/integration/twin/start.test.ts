@@ -44,7 +44,7 @@ describe('starting a twin', () => {
       });
       const load = (parts) => twin.load({ ...parts, db: dying(parts.db) });
       cloud = await startTestCloud({ ...place, twin: { ...twin, load } }).catch((error) => {
-        expect(error.message).toBe('cut short');
+        expect(error.message).toContain('cut short');
         failures++;
       });
     }
@@ -79,6 +79,12 @@ describe('starting a twin', () => {
     await expect(startTestTwin(small(), { directory, connection })).rejects.toThrow('Leave out --snapshot');
     if (connection) await expect(startTestTwin(small(), { connection })).rejects.toThrow('The database belongs to');
     expect(await serversIn(await cloud.restart())).toEqual([]);
+  });
+
+  it('names what it cannot load', async () => {
+    const snapshot = small();
+    snapshot.providers[1].name = 'one';
+    await expect(startTestTwin(snapshot)).rejects.toThrow('its providers: Conflicting resource provider name: one');
   });
 
   it('says what cannot be reproduced, and does as it says', async () => {
