@@ -11,7 +11,7 @@ import { stepsFor } from './steps.ts';
 import type { Twin } from './twin.ts';
 
 const listed = (heading: string, items: readonly string[]): string[] =>
-  items.length > 0 ? [heading, ...items.map((item) => `  - ${item}`)] : [];
+  items.length > 0 ? [heading, ...items.map((item) => `  - ${printable(item)}`)] : [];
 
 function contentsOf({ services: hosts, servers, flavors, images }: Blueprint): string {
   const cells = plural(new Set(hosts.map(({ cell }) => cell)).size, 'cell');
@@ -41,14 +41,12 @@ export async function twinOf(snapshot: Snapshot): Promise<Twin> {
     },
     describe: (configuration) =>
       [
-        `This is a simulated twin of the snapshot of ${takenAt}: ${contents}. It contacts nothing real.`,
+        `This is a simulated twin of the snapshot of ${printable(takenAt)}: ${contents}. It contacts nothing real.`,
         ...(wasLoadedBefore ? ['It carries on where it was. To start afresh, choose another --data.'] : []),
         ...describeSettings(configuration, hasOwnOptions),
         ...listed('It differs from the original:', [...differences.sentences(), ...(hasOwnOptions ? notes : [])]),
         ...listed('The snapshot has gaps:', gaps),
-      ]
-        .map(printable)
-        .join('\n'),
+      ].join('\n'),
   };
 }
 

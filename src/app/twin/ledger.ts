@@ -62,7 +62,9 @@ export async function takeSteps(db: Database, steps: readonly Step[]): Promise<n
   for (const step of left) {
     await take(db, step).catch((cause: unknown) => {
       const advice = 'If the fault is in the snapshot, mend it and start afresh on new data.';
-      throw new OperatorError(`Loading the twin stopped at its ${step.name}: ${printable(messageOf(cause))}\n${advice}`);
+      throw new OperatorError(
+        `Loading the twin stopped at its ${step.name}: ${printable(messageOf(cause))}\n${advice}`,
+      );
     });
   }
   return left.length;

@@ -6,11 +6,22 @@ import { takeSnapshot } from '../../../src/snapshot/index.ts';
 import { ok } from '../../support/client.ts';
 import { startTestTwin } from '../../support/cloud.ts';
 import { aSnapshot, idOf } from '../../support/snapshots.ts';
+import { THOROUGH } from '../../support/thorough.ts';
+
+const SEEDS = Array.from({ length: THOROUGH ? 30 : 3 }, (_, at) => at + 1);
 
 const snapshotOf = async ({ cloudsFile, directory }) =>
   takeSnapshot(await connect(findCloud('berth', { env: { OS_CLIENT_CONFIG_FILE: cloudsFile }, cwd: directory })));
 
-const inventory = (total, more) => ({ total, reserved: 0, min_unit: 1, max_unit: total, step_size: 1, allocation_ratio: 1, ...more });
+const inventory = (total, more) => ({
+  total,
+  reserved: 0,
+  min_unit: 1,
+  max_unit: total,
+  step_size: 1,
+  allocation_ratio: 1,
+  ...more,
+});
 
 /** Hosts with devices two levels down, disks that are local or shared, and more servers than may fit. */
 function randomSnapshot(seed) {
@@ -18,7 +29,8 @@ function randomSnapshot(seed) {
   const upTo = (most) => Math.floor(random() * (most + 1));
   const pick = (items) => items[upTo(items.length - 1)];
   const some = (items) => items.filter(() => random() < 0.5);
-  const several = (count, prefix, make) => Array.from({ length: count }, (_, at) => ({ name: `${prefix}-${at}`, ...make() }));
+  const several = (count, prefix, make) =>
+    Array.from({ length: count }, (_, at) => ({ name: `${prefix}-${at}`, ...make() }));
 
   const hosts = several(3 + upTo(6), 'host', () => ({
     cell: pick(['cell1', 'blue', 'green']),
@@ -29,22 +41,40 @@ function randomSnapshot(seed) {
     traits: some(['CUSTOM_GOLD', 'HW_CPU_X86_AVX2', 'COMPUTE_STORAGE_BUS_IDE', 'COMPUTE_NEWER_THAN_BERTH']),
   }));
   const namesOf = (members) => members.map(({ name }) => name);
-  const zoned = (name) => ({ name, metadata: { availability_zone: name }, hosts: namesOf(hosts.filter(({ zone }) => zone === name)) });
-  const aggregates = [zoned('az1'), zoned('az2'), { name: 'ssd', id: 40, metadata: { ssd: 'true' }, hosts: namesOf(some(hosts)) }];
+  const zoned = (name) => ({
+    name,
+    metadata: { availability_zone: name },
+    hosts: namesOf(hosts.filter(({ zone }) => zone === name)),
+  });
+  const aggregates = [
+    zoned('az1'),
+    zoned('az2'),
+    { name: 'ssd', id: 40, metadata: { ssd: 'true' }, hosts: namesOf(some(hosts)) },
+  ];
   const flavors = several(4, 'flavor', () => ({
     vcpus: 1 + upTo(7),
     ram_mb: 512 * (1 + upTo(9)),
     ephemeral_gb: upTo(2),
     is_public: random() < 0.7,
     listed: random() < 0.7,
-    extra_specs: Object.fromEntries(some([['resources:VGPU', '1'], ['trait:CUSTOM_GOLD', 'required']])),
+    extra_specs: Object.fromEntries(
+      some([
+        ['resources:VGPU', '1'],
+        ['trait:CUSTOM_GOLD', 'required'],
+      ]),
+    ),
   }));
   const images = several(3, 'image', () => ({
     disk_format: pick(['raw', 'qcow2', 'iso']),
     min_ram_mb: pick([0, 256]),
     min_disk_gb: upTo(3),
     listed: random() < 0.7,
-    properties: Object.fromEntries(some([['hw_disk_bus', 'ide'], ['hw_architecture', 'x86_64']])),
+    properties: Object.fromEntries(
+      some([
+        ['hw_disk_bus', 'ide'],
+        ['hw_architecture', 'x86_64'],
+      ]),
+    ),
   }));
   const groups = several(3, 'group', () => {
     const policy = pick(['affinity', 'anti-affinity', 'soft-affinity', 'soft-anti-affinity']);
@@ -66,7 +96,15 @@ function randomSnapshot(seed) {
   const snapshot = aSnapshot({ hosts, aggregates, flavors, images, groups, servers });
 
   const add = (name, parent, inventories, more) =>
-    snapshot.providers.push({ uuid: idOf(name), name, parent: parent && idOf(parent), inventories, traits: [], aggregates: [], ...more });
+    snapshot.providers.push({
+      uuid: idOf(name),
+      name,
+      parent: parent && idOf(parent),
+      inventories,
+      traits: [],
+      aggregates: [],
+      ...more,
+    });
   const onNfs = new Set(namesOf(some(hosts)));
   for (const root of [...snapshot.providers]) {
     root.inventories.VCPU = inventory(4 + upTo(12), { reserved: upTo(2), allocation_ratio: pick([1, 1.5, 16]) });
@@ -80,12 +118,16 @@ function randomSnapshot(seed) {
   }
   add('filer', null, { DISK_GB: inventory(500) }, { traits: ['MISC_SHARES_VIA_AGGREGATE'], aggregates: [idOf('nfs')] });
   for (const { host, flavor, allocations } of snapshot.servers) {
-    if (flavors.find(({ name }) => name === flavor).extra_specs['resources:VGPU']) allocations[idOf(`${host}_gpu`)] = { VGPU: 1 };
+    if (flavors.find(({ name }) => name === flavor).extra_specs['resources:VGPU'])
+      allocations[idOf(`${host}_gpu`)] = { VGPU: 1 };
     if (!onNfs.has(host)) continue;
     allocations[idOf('filer')] = { DISK_GB: allocations[idOf(host)].DISK_GB };
     delete allocations[idOf(host)].DISK_GB;
   }
-  snapshot.other_claims.push({ consumer: idOf('leak'), allocations: { [idOf(pick(hosts).name)]: { VCPU: 1 + upTo(3) } } });
+  snapshot.other_claims.push({
+    consumer: idOf('leak'),
+    allocations: { [idOf(pick(hosts).name)]: { VCPU: 1 + upTo(3) } },
+  });
   return snapshot;
 }
 
@@ -95,11 +137,27 @@ const without = (item, ...keys) => Object.fromEntries(Object.entries(item).filte
 /** In no order. What only servers still have is compared through them, as a flavor's id is then made up. */
 function bearingOnScheduling(snapshot) {
   const [flavors, images] = [keyed(snapshot.flavors, 'id'), keyed(snapshot.images, 'id')];
-  const listed = (items) => keyed(items.filter((item) => item.listed), 'id');
+  const listed = (items) =>
+    keyed(
+      items.filter((item) => item.listed),
+      'id',
+    );
   return {
-    providers: keyed(snapshot.providers, 'uuid', (each) => ({ ...each, traits: each.traits.toSorted(), aggregates: each.aggregates.toSorted() })),
+    providers: keyed(snapshot.providers, 'uuid', (each) => ({
+      ...each,
+      traits: each.traits.toSorted(),
+      aggregates: each.aggregates.toSorted(),
+    })),
     other_claims: snapshot.other_claims,
-    hosts: keyed(snapshot.hosts, 'name', ({ service, provider, cell, zone, disabled, up, hypervisor }) => ({ service, provider, cell, zone, disabled, up, hypervisor })),
+    hosts: keyed(snapshot.hosts, 'name', ({ service, provider, cell, zone, disabled, up, hypervisor }) => ({
+      service,
+      provider,
+      cell,
+      zone,
+      disabled,
+      up,
+      hypervisor,
+    })),
     aggregates: keyed(snapshot.aggregates, 'uuid', (each) => ({ ...each, hosts: each.hosts.toSorted() })),
     flavors: listed(snapshot.flavors),
     images: listed(snapshot.images),
@@ -113,7 +171,7 @@ function bearingOnScheduling(snapshot) {
 }
 
 describe('a snapshot of a twin', () => {
-  it.each([1, 2, 3, 4])('equals the one that the twin came from, with seed %i', async (seed) => {
+  it.each(SEEDS)('equals the one that the twin came from, with seed %i', async (seed) => {
     const original = randomSnapshot(seed);
     const twin = await startTestTwin(original);
     const copy = await snapshotOf(twin);
@@ -124,8 +182,21 @@ describe('a snapshot of a twin', () => {
 });
 
 function withMetalAndStorage() {
-  const extra_specs = { 'resources:CUSTOM_GOLD': '1', 'resources:VCPU': '0', 'resources:MEMORY_MB': '0', 'resources:DISK_GB': '0' };
-  const nic = { physical_network: 'fabric', category: null, vendor: 'acme', group: null, pxe_enabled: true, may_bond: true, cabled: true };
+  const extra_specs = {
+    'resources:CUSTOM_GOLD': '1',
+    'resources:VCPU': '0',
+    'resources:MEMORY_MB': '0',
+    'resources:DISK_GB': '0',
+  };
+  const nic = {
+    physical_network: 'fabric',
+    category: null,
+    vendor: 'acme',
+    group: null,
+    pxe_enabled: true,
+    may_bond: true,
+    cabled: true,
+  };
   const nodeOf = (name, more) => ({
     uuid: idOf(name),
     name,
@@ -147,16 +218,27 @@ function withMetalAndStorage() {
     nodeOf('broken', {
       maintenance: true,
       ports: [{ id: idOf('member'), ...nic, group: idOf('bond'), cabled: false }],
-      port_groups: [{ id: idOf('bond'), physical_network: 'fabric', category: 'fast', standalone_ports_supported: false }],
+      port_groups: [
+        { id: idOf('bond'), physical_network: 'fabric', category: 'fast', standalone_ports_supported: false },
+      ],
     }),
   ];
   const snapshot = aSnapshot({
-    hosts: nodes.map(({ name }) => ({ name, service: 'ironic', cell: 'metal', hypervisor: { type: 'ironic', version: 1 } })),
+    hosts: nodes.map(({ name }) => ({
+      name,
+      service: 'ironic',
+      cell: 'metal',
+      hypervisor: { type: 'ironic', version: 1 },
+    })),
     flavors: [{ name: 'metal', extra_specs }],
     servers: [{ name: 'db', host: 'taken', allocations: { [idOf('taken')]: { CUSTOM_GOLD: 1 } } }],
   });
-  for (const root of snapshot.providers) Object.assign(root, { inventories: { CUSTOM_GOLD: inventory(1) }, traits: ['CUSTOM_FAST'] });
-  const poolOf = (name, free_capacity_gb, dedupe) => ({ name, capabilities: { total_capacity_gb: 1000, free_capacity_gb, provisioned_capacity_gb: 70, dedupe } });
+  for (const root of snapshot.providers)
+    Object.assign(root, { inventories: { CUSTOM_GOLD: inventory(1) }, traits: ['CUSTOM_FAST'] });
+  const poolOf = (name, free_capacity_gb, dedupe) => ({
+    name,
+    capabilities: { total_capacity_gb: 1000, free_capacity_gb, provisioned_capacity_gb: 70, dedupe },
+  });
   return {
     ...snapshot,
     nodes,
@@ -164,7 +246,14 @@ function withMetalAndStorage() {
       { id: idOf('storage'), name: 'storage', tags: ['jumbo'], physical_networks: ['fabric'] },
       { id: idOf('private'), name: 'private', tags: [], physical_networks: [] },
     ],
-    share_types: [{ id: idOf('thrifty'), name: 'thrifty', is_public: true, extra_specs: { driver_handles_share_servers: 'False', dedupe: 'True' } }],
+    share_types: [
+      {
+        id: idOf('thrifty'),
+        name: 'thrifty',
+        is_public: true,
+        extra_specs: { driver_handles_share_servers: 'False', dedupe: 'True' },
+      },
+    ],
     pools: [poolOf('filer@a#roomy', 900, false), poolOf('filer@a#tight', 100, true)],
   };
 }
@@ -191,8 +280,13 @@ describe("a twin's nodes, networks and pools", () => {
     expect(await admin.boot(wish)).toMatchObject({ status: 'ACTIVE', 'OS-EXT-SRV-ATTR:host': idOf('taken') });
 
     const shares = admin.http.at('/share/v2');
-    const { share } = await ok(shares.post('/shares', { share: { share_proto: 'NFS', size: 1, share_type: 'thrifty' } }));
+    const { share } = await ok(
+      shares.post('/shares', { share: { share_proto: 'NFS', size: 1, share_type: 'thrifty' } }),
+    );
     await twin.expectClean();
-    expect((await ok(shares.get(`/shares/${share.id}`))).share).toMatchObject({ status: 'available', host: 'filer@a#tight' });
+    expect((await ok(shares.get(`/shares/${share.id}`))).share).toMatchObject({
+      status: 'available',
+      host: 'filer@a#tight',
+    });
   });
 });
