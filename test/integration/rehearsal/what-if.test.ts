@@ -1,0 +1,115 @@
+// What-if on a snapshot of a random cloud, held against what that cloud's own scheduler then does.
+import { expect, it } from 'vitest';
+import { loadSettings } from '../../../src/app/rehearsal/settings.ts';
+import { seededRandom } from '../../../src/base/random.ts';
+import { whatIf } from '../../../src/rehearsal/index.ts';
+import { ok } from '../../support/client.ts';
+import { eventually } from '../../support/cloud-user.ts';
+import { startTestCloud } from '../../support/cloud.ts';
+import { isThorough } from '../../support/thorough.ts';
+import { snapshotOf } from '../../support/SNAP.ts';
+
+const CLOUDS = isThorough ? 40 : 4;
+const QUESTIONS = 8;
+const POLICIES = ['affinity', 'anti-affinity', 'soft-affinity', 'soft-anti-affinity'];
+
+function dice(seed) {
+  const random = seededRandom(seed);
+  return { chance: (share) => random() < share, pick: (items) => items[Math.floor(random() * items.length)] };
+}
+
+async function randomCloud(seed, { chance, pick }) {
+  const hosts = Array.from({ length: pick([4, 5, 6]) }, (_, at) => ({
+    name: `host-${at}`,
+    cell: pick(['cell1', 'cell2']),
+    zone: `az${at % 2}`,
+    vcpus: pick([2, 3, 4]),
+    memory_mb: pick([2048, 3072, 4096]),
+    disk_gb: pick([10, 20]),
+    allocation_ratio: { VCPU: pick([1, 1.5]) },
+    traits: chance(0.6) ? ['CUSTOM_FAST'] : [],
+    vif_models: chance(0.6) ? ['e1000', 'virtio'] : ['virtio'],
+    providers: chance(0.6) ? [{ name: 'card', resources: { VGPU: pick([1, 2]) } }] : [],
+  }));
+  const config = `
+    [scheduler]
+    image_metadata_prefilter = ${seed % 2 === 0}
+    [filter_scheduler]
+    enabled_filters = ComputeFilter,ImagePropertiesFilter,AggregateInstanceExtraSpecsFilter
+    ram_weight_multiplier = ${pick([-2, 1, 3])}`.replace(/^ +/gm, '');
+  const cloud = await startTestCloud({ hosts, config });
+  const { admin } = cloud;
+
+  const { aggregate } = await ok(admin.compute.post('/os-aggregates', { aggregate: { name: 'gold' } }));
+  const act = (body) => ok(admin.compute.post(`/os-aggregates/${aggregate.id}/action`, body));
+  await act({ set_metadata: { metadata: { tier: 'gold', cpu_weight_multiplier: '5' } } });
+  for (const { name } of hosts.filter(() => chance(0.5))) await act({ add_host: { host: name } });
+  const { services } = await ok(admin.compute.get(`/os-services?host=${pick(hosts).name}`));
+  await ok(admin.compute.put(`/os-services/${services[0].id}`, { status: 'disabled' }));
+
+  const flavors = await Promise.all([
+    admin.addFlavor(),
+    admin.addFlavor({ vcpus: pick([2, 3]), ram: 1024, disk: 6 }),
+    admin.addFlavor({ ram: 1536, specs: { 'trait:CUSTOM_FAST': pick(['required', 'forbidden']) } }),
+    admin.addFlavor({ specs: { 'aggregate_instance_extra_specs:tier': 'gold' } }),
+    admin.addFlavor({ specs: { 'resources:VGPU': '1' } }),
+  ]);
+  const images = await Promise.all([admin.addImage(), admin.addImage({ hw_vif_model: 'e1000' })]);
+  const addGroup = async (policy) =>
+    (await ok(admin.compute.post('/os-server-groups', { server_group: { name: policy, policy } }))).server_group.id;
+  const groups = await Promise.all(POLICIES.map(addGroup));
+  return { cloud, flavors, images, groups };
+}
+
+/** Sends one request, and gives the decision on its first server once all is quiet again. */
+async function create({ cloud }, { flavor, image, zone, group }, count) {
+  const request = { flavorRef: flavor, imageRef: image, availability_zone: zone, hints: group && { group } };
+  const { server } = await ok(cloud.admin.create({ ...request, min_count: count, max_count: count }));
+  await eventually('the builds to end', async () => (await cloud.admin.operations()).length === 0);
+  return (await ok(cloud.admin.berth.get(`/decisions/${server.id}`))).decisions[0];
+}
+
+const funnelOf = ({ steps }) => steps.map(({ code, removed }) => [code, removed]);
+const pointsOf = ({ ranking = [] }) => ranking.map(({ total }) => total);
+
+it('agrees with the live scheduler on whether servers fit, on the host, and on how many', async () => {
+  const seen = { fitting: 0, refused: 0, untied: 0 };
+  for (let seed = 1; seed <= CLOUDS; seed++) {
+    const { chance, pick } = dice(seed);
+    const world = await randomCloud(seed, { chance, pick });
+    for (let round = 1; round <= QUESTIONS; round++) {
+      const question = {
+        flavor: pick(world.flavors),
+        image: pick(world.images),
+        zone: chance(0.4) ? pick(['az0', 'az1']) : undefined,
+        group: chance(0.6) ? pick(world.groups) : undefined,
+      };
+      const where = `seed ${seed}, round ${round}`;
+      const snapshot = await snapshotOf(world.cloud);
+      const { settings } = await loadSettings(snapshot, {});
+      const ask = (count) => whatIf(snapshot, settings, { ...question, count });
+      const { fits, now } = ask(1);
+      const [{ total, exact }] = now.capacity;
+      expect([exact, fits], where).toEqual([true, total > 0]);
+
+      // One too many is refused whole, so it leaves the cloud as the snapshot has it.
+      if (fits) {
+        const tooMany = ask(total + 1);
+        const { chosen, batch } = await create(world, question, total + 1);
+        expect([tooMany.fits, chosen, batch.fitted], where).toEqual([false, undefined, tooMany.now.placement.placed]);
+      }
+
+      const count = fits && round === QUESTIONS ? total : 1;
+      const { explanation } = ask(count).now.placement;
+      const live = await create(world, question, count);
+      expect([Boolean(live.chosen), funnelOf(live)], where).toEqual([fits, funnelOf(explanation)]);
+      expect(pointsOf(live), where).toEqual(pointsOf(explanation));
+      const [best, next] = pointsOf(live);
+      if (best !== next) expect(live.chosen.name, where).toBe(explanation.chosen.name);
+      if (best !== next) seen.untied++;
+      seen[fits ? 'fitting' : 'refused']++;
+    }
+    await world.cloud.stop();
+  }
+  expect(Math.min(...Object.values(seen)), JSON.stringify(seen)).toBeGreaterThan(2);
+});
