@@ -11,7 +11,9 @@ const APPROXIMATE_FILTERS: Readonly<Record<string, string>> = {
   PciPassthroughFilter: 'PCI devices are not counted',
 };
 
-const WEIGHERS_WITHOUT_DATA = ['PCIWeigher', 'MetricsWeigher', 'IoOpsWeigher', 'BuildFailureWeigher'];
+const ABSENT_WEIGHERS = ['PCIWeigher', 'MetricsWeigher'];
+/** Berth's API tells their data, and Nova's does not. */
+const UNFED_WEIGHERS = ['IoOpsWeigher', 'BuildFailureWeigher'];
 
 /** What Berth enforces even if its filter is not listed. */
 const STANDING_RULES: Readonly<Record<string, (snapshot: Snapshot) => boolean>> = {
@@ -98,7 +100,7 @@ export function differencesFromNova({ filter_scheduler: options }: SchedulerSett
     .filter(([name]) => filters.has(name))
     .map(([name, shortfall]) => `The filter ${name} is only approximated: ${shortfall}.`);
 
-  const idle = WEIGHERS_WITHOUT_DATA.filter((name) => weighers.has(name) || (isNova && weighers.has('all_weighers')));
+  const idle = [...ABSENT_WEIGHERS, ...(isNova ? UNFED_WEIGHERS : [])].filter((name) => weighers.has(name) || (isNova && weighers.has('all_weighers')));
   if (idle.length > 0) notes.push(`These weighers give no points, since a snapshot has no data for them: ${idle.join(', ')}.`);
   if (!isNova) return notes;
 

@@ -104,6 +104,7 @@ function answerSections({ flavor, image, now, after }: Answer): string[][] {
   return [
     section('Supposing', [...after.changes, ...hosts]),
     displacedLines(after.displaced),
+    section('These may hold more servers, which are not counted', shortList(after.displaced.unlisted_on)),
     ...(now.placement ? landingSections(now.placement, what, 'Before: ') : []),
     ...(after.placement ? landingSections(after.placement, what, 'After: ') : []),
     capacityLines(now.capacity, after.capacity),

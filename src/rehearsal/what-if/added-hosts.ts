@@ -4,6 +4,7 @@ import { badRequest } from '../../base/errors.ts';
 import { namedUuid } from '../../base/ids.ts';
 import { DISABLED_TRAIT, providerOf } from '../../services/compute/index.ts';
 import type { Snapshot, SnapshotHost, SnapshotProvider } from '../../snapshot/index.ts';
+import { isNodeHost } from '../snapshot-nodes.ts';
 import type { DeclaredHost } from './question.ts';
 
 const NAMESPACE = '5a0f3c1e-92b4-4d7a-8c65-1e7b9d2f4a08';
@@ -22,6 +23,9 @@ const identityOf = (name: string) => ({
   provider: namedUuid(NAMESPACE, name),
   disabled: false,
   up: true,
+  failed_builds: 0,
+  io_ops: 0,
+  has_unlisted_servers: false,
 });
 
 function withAdditions(snapshot: Snapshot, additions: readonly Addition[]): Snapshot {
@@ -49,6 +53,7 @@ export function treesOf({ providers }: Snapshot): (root: string) => SnapshotProv
 
 /** A copy has the original's cell, zone, aggregates, traits and nested providers, and shares what it shares. */
 export function withCopies(snapshot: Snapshot, original: SnapshotHost, count: number): Snapshot {
+  if (isNodeHost(original)) throw badRequest(`${original.name} is a bare-metal node, and only a hypervisor can be copied.`);
   const tree = treesOf(snapshot)(original.provider);
   const aggregates = snapshot.aggregates.filter(({ hosts }) => hosts.includes(original.name)).map(({ uuid }) => uuid);
   const taken = new Set(snapshot.hosts.map(({ name }) => name));
@@ -91,7 +96,7 @@ function providersFor(name: string, uuid: string, { report }: DeclaredHost, aggr
 /** They stand for machines that are yet to be bought, so they run the cloud's usual hypervisor and can take its servers. */
 export function withDeclared(snapshot: Snapshot, declared: readonly DeclaredHost[]): Snapshot {
   const taken = new Set(snapshot.hosts.map(({ name }) => name));
-  const kinds = groupBy(snapshot.hosts, ({ hypervisor }) => `${hypervisor.type} ${hypervisor.version}`);
+  const kinds = groupBy(snapshot.hosts.filter((host) => !isNodeHost(host)), ({ hypervisor }) => `${hypervisor.type} ${hypervisor.version}`);
   const [[usual] = []] = [...kinds.values()].sort((a, b) => b.length - a.length);
   const additions = declared.map((each) => {
     const { name, cell, zone = DEFAULT_ZONE, report } = each;
@@ -106,6 +111,7 @@ export function withDeclared(snapshot: Snapshot, declared: readonly DeclaredHost
       zone,
       simulated: usual?.simulated ?? true,
       hypervisor: usual?.hypervisor ?? report.hypervisor,
+      plugs_guests: true,
       capabilities: report.capabilities as SnapshotHost['capabilities'],
       image_formats: [...report.imageFormats],
     };

@@ -33,7 +33,7 @@ export interface Capacity {
   readonly total: number;
   /** Each as if no other zone were filled, so with shared providers they may add up to more than the total. */
   readonly zones: Readonly<Record<string, number>>;
-  /** False if the figures depend on the order of placing, or if counting was cut short. */
+  /** False if the figures depend on the order of placing or on a node's networks, or if counting was cut short. */
   readonly exact: boolean;
   /** Why the total is 0. */
   readonly reason?: string | undefined;
@@ -58,6 +58,8 @@ export interface Displaced {
   readonly moved: number;
   readonly dropped: number;
   readonly stranded: readonly (Named & { readonly host: string; readonly reason: string })[];
+  /** Removed hosts that may hold more servers, which the snapshot could not list. */
+  readonly unlisted_on: readonly string[];
 }
 
 export interface Answer {

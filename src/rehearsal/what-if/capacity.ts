@@ -55,7 +55,8 @@ function capacityOf(rehearsal: Rehearsal, spec: RequestSpec, counting: Counting,
   const picksOne = group?.policy === 'affinity' && members.size === 0;
   const totalOf = (some: typeof limited): number =>
     some.reduce((total, { placed }) => (picksOne ? Math.max(total, placed) : total + placed), 0);
-  let exact = !needsTrials || trials.left >= 0;
+  // Whether a node fits also depends on the server's networks, which a question does not name.
+  let exact = !request.isForNode && (!needsTrials || trials.left >= 0);
   const fill = (some: typeof limited): Ledger => {
     const ledger = new Ledger(rehearsal.index, request);
     for (const each of some) each.placed = ledger.fill(each.host, each.most, !picksOne);

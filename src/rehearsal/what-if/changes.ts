@@ -2,7 +2,6 @@
 import { own } from '../../base/collections.ts';
 import { badRequest } from '../../base/errors.ts';
 import { clip, plural } from '../../base/text.ts';
-import { DEFAULT_CELL } from '../../protocol/names.ts';
 import type { Snapshot } from '../../snapshot/index.ts';
 import type { RehearsalSettings } from '../rehearsal.ts';
 import { withCopies, withDeclared } from './added-hosts.ts';
@@ -41,13 +40,12 @@ function differences({ scheduler: before }: RehearsalSettings, { scheduler: afte
 }
 
 function removals(snapshot: Snapshot, { removedHosts = [], removedCells = [], removedAggregates = [] }: Changes) {
-  const cellOf = ({ cell }: Snapshot['hosts'][number]): string => cell ?? DEFAULT_CELL;
   if (removedCells.length > 0 && snapshot.hosts.every(({ cell }) => cell === null)) {
     throw badRequest('The snapshot does not say which cell each host is in. Give a cell map.');
   }
   const ofCell = (word: string) => {
-    const cell = oneOf('cell', word, snapshot.hosts.map(cellOf));
-    const hosts = snapshot.hosts.filter((host) => cellOf(host) === cell).map(({ name }) => name);
+    const cell = oneOf('cell', word, snapshot.hosts.flatMap((host) => host.cell ?? []));
+    const hosts = snapshot.hosts.filter((host) => host.cell === cell).map(({ name }) => name);
     return { hosts, sentence: `Cell ${cell} is removed, with its ${plural(hosts.length, 'host')}.` };
   };
   const ofAggregate = (word: string) => {

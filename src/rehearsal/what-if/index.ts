@@ -1,5 +1,5 @@
 import { badRequest } from '../../base/errors.ts';
-import type { Flavor, RequestSpec } from '../../services/compute/index.ts';
+import { isBareMetal, type Flavor, type RequestSpec } from '../../services/compute/index.ts';
 import type { Snapshot } from '../../snapshot/index.ts';
 import { smallestFixes } from '../fixes/index.ts';
 import { Rehearsal, type RehearsalSettings } from '../rehearsal.ts';
@@ -34,7 +34,12 @@ export function whatIf(snapshot: Snapshot, settings: RehearsalSettings, question
   const zone = question.zone === undefined ? undefined : oneOf('zone', question.zone, allZones);
 
   const common = { ...owner, userId: '', image: image ? imageOf(image) : PLAIN_IMAGE, zone, hints: {} };
-  const specOf = (each: Flavor): RequestSpec => ({ ...common, flavor: each });
+  // Nearly every server has a port.
+  const specOf = (each: Flavor): RequestSpec => ({
+    ...common,
+    flavor: each,
+    needsPlugging: snapshot.real_networks === true && !isBareMetal(each),
+  });
   const flavors = flavorsBySize(snapshot);
   const spec = flavor && specOf(flavorOf(flavor));
 

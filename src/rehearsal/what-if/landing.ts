@@ -8,6 +8,10 @@ import type { Rehearsal } from '../rehearsal.ts';
 import type { Landing } from './answer.ts';
 import { readOrRefuse } from './requests.ts';
 
+const byName = new Intl.Collator('en', { numeric: true });
+
+const NO_PORT_PLAN = "The nodes' NICs are not checked against any networks. berth rules plan does that.";
+
 /** Without the prefilters, the scheduler may choose a host whose driver then refuses the image. */
 function lateRefusals({ spec: { image }, devices }: HostRequest, chosen: readonly ComputeHost[]): string[] {
   const needs = devices.map(({ property, value, written }) => ({
@@ -23,7 +27,7 @@ function lateRefusals({ spec: { image }, devices }: HostRequest, chosen: readonl
     });
   }
   return needs.flatMap(({ what, option, isMetBy }) => {
-    const count = chosen.filter((host) => !host.node && !isMetBy(host)).length;
+    const count = chosen.filter((host) => !isMetBy(host)).length;
     const fate = `${plural(count, 'build')} would fail at first, on a host that does not offer ${what}`;
     return count > 0 ? `${fate}. [scheduler] ${option} avoids such hosts.` : [];
   });
@@ -55,6 +59,7 @@ export function landingOf(rehearsal: Rehearsal, spec: RequestSpec, requested: nu
   });
   const hosts = [...groupBy(chosen, (host) => host)]
     .map(([{ name, zone, cell, simulated }, { length: count }]) => ({ name, zone, cell, simulated, count }))
-    .sort((a, b) => b.count - a.count);
-  return { requested, placed: chosen.length, hosts, reason, explanation, warnings: lateRefusals(request, chosen) };
+    .sort((a, b) => b.count - a.count || byName.compare(a.name, b.name));
+  const warnings = request.isForNode && chosen.length > 0 ? [NO_PORT_PLAN] : lateRefusals(request, chosen);
+  return { requested, placed: chosen.length, hosts, reason, explanation, warnings };
 }

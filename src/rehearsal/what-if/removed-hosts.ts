@@ -10,6 +10,8 @@ import { readOrRefuse } from './requests.ts';
 
 type Move = Pick<SnapshotServer, 'host' | 'allocations'>;
 
+const ON_A_NODE = 'A bare-metal server cannot move.';
+
 const largestFirst = ({ spec: { flavor: a } }: Guest, { spec: { flavor: b } }: Guest): number =>
   b.ramMb - a.ramMb || b.vcpus - a.vcpus || b.rootGb - a.rootGb;
 
@@ -33,7 +35,7 @@ function moveAway(snapshot: Snapshot, removed: ReadonlySet<string>, settings: Re
   const leaving = [...removed].flatMap((name) => rehearsal.guestsOn(name)).sort(largestFirst);
   for (const [seed, guest] of leaving.entries()) {
     const { id, name, host } = guest;
-    const request = readOrRefuse(rehearsal, rehearsal.specToMove(guest));
+    const request = rehearsal.host(host)?.node ? ON_A_NODE : readOrRefuse(rehearsal, rehearsal.specToMove(guest));
     const outcome = typeof request === 'string' ? request : rehearsal.decide(request, seed);
     if (typeof outcome === 'string' || !outcome.found) {
       stranded.push({ id, name, host, reason: typeof outcome === 'string' ? outcome : reasonOf(outcome.explanation) });
@@ -57,6 +59,7 @@ export function withoutHosts(
   const servers = snapshot.servers.filter(isLeaving).length;
   const { moves, stranded } =
     drop || servers === 0 ? { moves: new Map<string, Move>(), stranded: [] } : moveAway(snapshot, removed, settings);
+  const unlisted = snapshot.hosts.filter((host) => host.has_unlisted_servers && removed.has(host.name));
   const treeOf = treesOf(snapshot);
   const gone = new Set(snapshot.hosts.flatMap(({ name, provider }) => (removed.has(name) ? treeOf(provider) : [])));
   return {
@@ -70,6 +73,6 @@ export function withoutHosts(
         return move ? { ...server, ...move } : isLeaving(server) ? [] : server;
       }),
     },
-    displaced: { servers, moved: moves.size, dropped: drop ? servers : 0, stranded },
+    displaced: { servers, moved: moves.size, dropped: drop ? servers : 0, stranded, unlisted_on: unlisted.map(({ name }) => name) },
   };
 }

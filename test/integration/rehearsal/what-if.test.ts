@@ -2,14 +2,16 @@
 import { expect, it } from 'vitest';
 import { loadSettings } from '../../../src/app/rehearsal/settings.ts';
 import { seededRandom } from '../../../src/base/random.ts';
+import { connect } from '../../../src/cli/cloud-client/client.ts';
+import { findCloud } from '../../../src/cli/cloud-client/find-cloud.ts';
 import { whatIf } from '../../../src/rehearsal/index.ts';
+import { takeSnapshot } from '../../../src/snapshot/index.ts';
 import { ok } from '../../support/client.ts';
 import { eventually } from '../../support/cloud-user.ts';
 import { startTestCloud } from '../../support/cloud.ts';
-import { isThorough } from '../../support/thorough.ts';
-import { snapshotOf } from '../../support/SNAP.ts';
+import { THOROUGH } from '../../support/thorough.ts';
 
-const CLOUDS = isThorough ? 40 : 4;
+const CLOUDS = THOROUGH ? 40 : 4;
 const QUESTIONS = 8;
 const POLICIES = ['affinity', 'anti-affinity', 'soft-affinity', 'soft-anti-affinity'];
 
@@ -32,6 +34,8 @@ async function randomCloud(seed, { chance, pick }) {
     providers: chance(0.6) ? [{ name: 'card', resources: { VGPU: pick([1, 2]) } }] : [],
   }));
   const config = `
+    [quota]
+    server_group_members = -1
     [scheduler]
     image_metadata_prefilter = ${seed % 2 === 0}
     [filter_scheduler]
@@ -58,7 +62,9 @@ async function randomCloud(seed, { chance, pick }) {
   const addGroup = async (policy) =>
     (await ok(admin.compute.post('/os-server-groups', { server_group: { name: policy, policy } }))).server_group.id;
   const groups = await Promise.all(POLICIES.map(addGroup));
-  return { cloud, flavors, images, groups };
+  const env = { OS_AUTH_URL: `${cloud.url}/identity`, OS_USER_ID: admin.userId, OS_PASSWORD: 'secret', OS_PROJECT_ID: admin.projectId };
+  const client = await connect(findCloud(undefined, { env, cwd: cloud.directory }));
+  return { cloud, client, flavors, images, groups };
 }
 
 /** Sends one request, and gives the decision on its first server once all is quiet again. */
@@ -85,7 +91,7 @@ it('agrees with the live scheduler on whether servers fit, on the host, and on h
         group: chance(0.6) ? pick(world.groups) : undefined,
       };
       const where = `seed ${seed}, round ${round}`;
-      const snapshot = await snapshotOf(world.cloud);
+      const snapshot = await takeSnapshot(world.client);
       const { settings } = await loadSettings(snapshot, {});
       const ask = (count) => whatIf(snapshot, settings, { ...question, count });
       const { fits, now } = ask(1);

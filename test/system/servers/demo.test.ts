@@ -26,6 +26,10 @@ it("boots a server with the README's commands, and says why that host", async ()
   const { stdout } = await shell(explain);
   expect(stdout).toContain(host);
   expect(stdout).toMatch(/COMPUTE_NET_VIF_MODEL_E1000.*hw_vif_model=e1000/);
+
+  const whatIf = await shell(/^bin\/berth what-if .*$/m.exec(readFileSync('README.md', 'utf8'))[0]);
+  expect(whatIf.code).toBe(1);
+  expect(whatIf.stdout).toMatch(/mine on old-.*E1000.*After: 3 servers of medium would fit.*nowhere.*image legacy/s);
 });
 
 it("makes a router by flavor with the README's commands, and moves it off a gateway with the stock client", async () => {
