@@ -48,6 +48,12 @@ describe('a request', () => {
     expect((await whatIfOn(snapshot, '--flavor big')).stdout).toMatch(/would make it fit\n.*Enable host b/s);
   });
 
+  it('counts its earlier servers as builds under way, which spreads it', async () => {
+    const hosts = [{ name: 'a' }, { name: 'b', vcpus: 17, memory_mb: 40_000, disk_gb: 1100 }];
+    const { now, after } = await answerOn(aSnapshot({ hosts }), '--flavor small --count 2 --set filter_scheduler.io_ops_weight_multiplier=0');
+    expect([landed(now), landed(after)]).toEqual([{ a: 1, b: 1 }, { b: 2 }]);
+  });
+
   it('gives the words with which the API would refuse it', async () => {
     const { code, now } = await answerOn(cloud(), '--flavor small --image hungry');
     expect([code, now.placement.reason]).toEqual([1, expect.stringContaining('memory is too small')]);
