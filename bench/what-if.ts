@@ -28,14 +28,18 @@ export const measureWhatIf = (): Promise<void> =>
   inScratch((directory) => {
     const file = join(directory, 'cloud.json');
     writeSnapshotFile(file, bigSnapshot(SCALE));
-    report(`Snapshot of ${SCALE.hosts} hosts and ${SCALE.servers} servers`, `${(statSync(file).size / 1e6).toFixed(0)} MB`);
+    report(
+      `Snapshot of ${SCALE.hosts} hosts and ${SCALE.servers} servers`,
+      `${(statSync(file).size / 1e6).toFixed(0)} MB`,
+    );
     for (const [name, { words, isRight }] of Object.entries(QUESTIONS)) {
       const args = ['bin/berth', 'what-if', '--json', '--snapshot', file, ...words.split(' ').filter(Boolean)];
       const seconds = Array.from({ length: RUNS }, () => {
         const began = performance.now();
         const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8' });
         const took = (performance.now() - began) / 1000;
-        if (status !== 0 || !isRight(JSON.parse(stdout) as Answer)) throw new Error(`A wrong answer: ${stderr}${stdout}`);
+        if (status !== 0 || !isRight(JSON.parse(stdout) as Answer))
+          throw new Error(`A wrong answer: ${stderr}${stdout}`);
         return took;
       });
       const figure = `${percentile(seconds, 0.5).toFixed(1)} s median, ${Math.max(...seconds).toFixed(1)} s at most`;

@@ -100,8 +100,11 @@ export function differencesFromNova({ filter_scheduler: options }: SchedulerSett
     .filter(([name]) => filters.has(name))
     .map(([name, shortfall]) => `The filter ${name} is only approximated: ${shortfall}.`);
 
-  const idle = [...ABSENT_WEIGHERS, ...(isNova ? UNFED_WEIGHERS : [])].filter((name) => weighers.has(name) || (isNova && weighers.has('all_weighers')));
-  if (idle.length > 0) notes.push(`These weighers give no points, since a snapshot has no data for them: ${idle.join(', ')}.`);
+  const idle = [...ABSENT_WEIGHERS, ...(isNova ? UNFED_WEIGHERS : [])].filter(
+    (name) => weighers.has(name) || (isNova && weighers.has('all_weighers')),
+  );
+  if (idle.length > 0)
+    notes.push(`These weighers give no points, since a snapshot has no data for them: ${idle.join(', ')}.`);
   if (!isNova) return notes;
 
   const versions = new Set(snapshot.hosts.map(({ hypervisor }) => hypervisor.version));
@@ -111,11 +114,14 @@ export function differencesFromNova({ filter_scheduler: options }: SchedulerSett
     );
   }
   for (const [name, isUsedIn] of Object.entries(STANDING_RULES)) {
-    if (!filters.has(name) && isUsedIn(snapshot)) notes.push(`The filter ${name} is not enabled, but its rule binds here.`);
+    if (!filters.has(name) && isUsedIn(snapshot))
+      notes.push(`The filter ${name} is not enabled, but its rule binds here.`);
   }
   const features = assumedTraits(snapshot).flatMap(({ origin }) => origin ?? []);
   if (features.length > 0) {
-    notes.push(`Nova's API does not say which hosts offer these, so all are taken to: ${clip(features.join('; '), 400)}.`);
+    notes.push(
+      `Nova's API does not say which hosts offer these, so all are taken to: ${clip(features.join('; '), 400)}.`,
+    );
   }
   const namesPlatform = snapshot.images.some(({ properties }) => PLATFORM_KEYS.some((key) => key in properties));
   if (filters.has('ImagePropertiesFilter') && (namesPlatform || options.image_properties_default_architecture)) {
@@ -126,7 +132,9 @@ export function differencesFromNova({ filter_scheduler: options }: SchedulerSett
   const keys = new Set(snapshot.flavors.flatMap(({ extra_specs }) => Object.keys(extra_specs)));
   const unreported = [...keys].filter((key) => UNREPORTED_CAPABILITY.test(key));
   if (filters.has('ComputeCapabilitiesFilter') && unreported.length > 0) {
-    notes.push(`The filter ComputeCapabilitiesFilter is only approximated: no host matches ${clip(unreported.join(', '), 200)}.`);
+    notes.push(
+      `The filter ComputeCapabilitiesFilter is only approximated: no host matches ${clip(unreported.join(', '), 200)}.`,
+    );
   }
   return notes;
 }

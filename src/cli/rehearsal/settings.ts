@@ -8,8 +8,10 @@ export interface SettingsOptions {
 
 export const addSettingsOptions = (command: Command): Command =>
   command.addOption(
-    new Option('--config <file>', "the scheduler's options, such as a nova.conf; may be repeated, and later files win")
-      .argParser((file, earlier: string[] | undefined) => [...(earlier ?? []), file]),
+    new Option(
+      '--config <file>',
+      "the scheduler's options, such as a nova.conf; may be repeated, and later files win",
+    ).argParser((file, earlier: string[] | undefined) => [...(earlier ?? []), file]),
   );
 
 /** The notes name what cannot be reproduced. They leave out the snapshot's own `gaps`. */

@@ -92,7 +92,8 @@ export function addWhatIfCommand(program: Command): void {
         process.exitCode = (await runWhatIf(options)) ? 0 : 1;
       } catch (error) {
         // A script must be able to tell "does not fit" from "no answer".
-        if (error instanceof OperatorError || error instanceof Refusal) command.error(`berth: ${error.message.split('\n').map(printable).join('\n')}`);
+        if (error instanceof OperatorError || error instanceof Refusal)
+          command.error(`berth: ${error.message.split('\n').map(printable).join('\n')}`);
         throw error;
       }
     });

@@ -34,7 +34,8 @@ function hostTable(hosts: Landing['hosts']): string[] {
 }
 
 function verdict({ requested, placed, hosts }: Landing, what: string): string {
-  if (placed === requested) return `${plural(requested, 'server')} of ${what} would fit, on ${plural(hosts.length, 'host')}.`;
+  if (placed === requested)
+    return `${plural(requested, 'server')} of ${what} would fit, on ${plural(hosts.length, 'host')}.`;
   if (placed > 0) return `Only ${placed} of ${requested} servers of ${what} would fit.`;
   return `${plural(requested, 'server')} of ${what} would not fit.`;
 }
@@ -49,7 +50,9 @@ function landingSections(landing: Landing, what: string, prefix: string): string
   return [
     heading,
     [placed > 0 ? `For the next one: ${considered}` : considered, ...steps, ...(explanation.notes ?? [])],
-    summaries?.length === 0 ? ['No small fix was found.'] : section('Any one of these would make it fit', summaries ?? []),
+    summaries?.length === 0
+      ? ['No small fix was found.']
+      : section('Any one of these would make it fit', summaries ?? []),
   ];
 }
 
@@ -87,7 +90,9 @@ function nowhereLines(nowhere: readonly Homeless[]): string[] {
       shortList(ofKind.map((each) => `${each.kind} ${nameOf(each)}: ${each.reason}`)),
     );
   return [
-    ...(byAge.has(false) ? section('Would then fit nowhere', lines(false)) : ['No flavor or image would lose its last host.']),
+    ...(byAge.has(false)
+      ? section('Would then fit nowhere', lines(false))
+      : ['No flavor or image would lose its last host.']),
     ...section('Fit nowhere, before or after', lines(true)),
   ];
 }

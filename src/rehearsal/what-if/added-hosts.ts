@@ -53,7 +53,8 @@ export function treesOf({ providers }: Snapshot): (root: string) => SnapshotProv
 
 /** A copy has the original's cell, zone, aggregates, traits and nested providers, and shares what it shares. */
 export function withCopies(snapshot: Snapshot, original: SnapshotHost, count: number): Snapshot {
-  if (isNodeHost(original)) throw badRequest(`${original.name} is a bare-metal node, and only a hypervisor can be copied.`);
+  if (isNodeHost(original))
+    throw badRequest(`${original.name} is a bare-metal node, and only a hypervisor can be copied.`);
   const tree = treesOf(snapshot)(original.provider);
   const aggregates = snapshot.aggregates.filter(({ hosts }) => hosts.includes(original.name)).map(({ uuid }) => uuid);
   const taken = new Set(snapshot.hosts.map(({ name }) => name));
@@ -61,7 +62,8 @@ export function withCopies(snapshot: Snapshot, original: SnapshotHost, count: nu
   for (let serial = 1; additions.length < count; serial++) {
     const host = { ...original, ...identityOf(`${original.name}-copy-${serial}`) };
     if (taken.has(host.name)) continue;
-    const uuidFor = (uuid: string): string => (uuid === original.provider ? host.provider : namedUuid(host.provider, uuid));
+    const uuidFor = (uuid: string): string =>
+      uuid === original.provider ? host.provider : namedUuid(host.provider, uuid);
     const providers = tree.map((provider) => ({
       ...provider,
       uuid: uuidFor(provider.uuid),
@@ -96,7 +98,10 @@ function providersFor(name: string, uuid: string, { report }: DeclaredHost, aggr
 /** They stand for machines that are yet to be bought, so they run the cloud's usual hypervisor and can take its servers. */
 export function withDeclared(snapshot: Snapshot, declared: readonly DeclaredHost[]): Snapshot {
   const taken = new Set(snapshot.hosts.map(({ name }) => name));
-  const kinds = groupBy(snapshot.hosts.filter((host) => !isNodeHost(host)), ({ hypervisor }) => `${hypervisor.type} ${hypervisor.version}`);
+  const kinds = groupBy(
+    snapshot.hosts.filter((host) => !isNodeHost(host)),
+    ({ hypervisor }) => `${hypervisor.type} ${hypervisor.version}`,
+  );
   const [[usual] = []] = [...kinds.values()].sort((a, b) => b.length - a.length);
   const additions = declared.map((each) => {
     const { name, cell, zone = DEFAULT_ZONE, report } = each;

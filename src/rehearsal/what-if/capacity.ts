@@ -47,7 +47,8 @@ function capacityOf(rehearsal: Rehearsal, spec: RequestSpec, counting: Counting,
   const members = groupBy(group ? rehearsal.membersOf(group.id) : [], ({ host }) => host);
   const needsTrials = counting.hasPluginFilters || dependsOnLoad(flavor);
   const limited = hosts.map((host) => {
-    const inGroup = group?.policy === 'anti-affinity' ? group.maxPerHost - (members.get(host.name)?.length ?? 0) : Infinity;
+    const inGroup =
+      group?.policy === 'anti-affinity' ? group.maxPerHost - (members.get(host.name)?.length ?? 0) : Infinity;
     const most = Math.min(inGroup, needsTrials ? oneByOne(rehearsal, request, host, trials) : Infinity);
     return { host, most, placed: 0 };
   });

@@ -18,7 +18,9 @@ export interface Supposed {
 }
 
 function withRatio(snapshot: Snapshot, resourceClass: string, ratio: number): Snapshot {
-  oneOf('resource class', resourceClass, [...new Set(snapshot.providers.flatMap((each) => Object.keys(each.inventories)))]);
+  oneOf('resource class', resourceClass, [
+    ...new Set(snapshot.providers.flatMap((each) => Object.keys(each.inventories))),
+  ]);
   if (!(ratio > 0 && ratio <= MOST_RATIO)) throw badRequest(`A ratio must be above 0, and at most ${MOST_RATIO}.`);
   const providers = snapshot.providers.map((provider) => {
     const inventory = own(provider.inventories, resourceClass);
@@ -44,7 +46,11 @@ function removals(snapshot: Snapshot, { removedHosts = [], removedCells = [], re
     throw badRequest('The snapshot does not say which cell each host is in. Give a cell map.');
   }
   const ofCell = (word: string) => {
-    const cell = oneOf('cell', word, snapshot.hosts.flatMap((host) => host.cell ?? []));
+    const cell = oneOf(
+      'cell',
+      word,
+      snapshot.hosts.flatMap((host) => host.cell ?? []),
+    );
     const hosts = snapshot.hosts.filter((host) => host.cell === cell).map(({ name }) => name);
     return { hosts, sentence: `Cell ${cell} is removed, with its ${plural(hosts.length, 'host')}.` };
   };

@@ -50,7 +50,10 @@ export function whatIf(snapshot: Snapshot, settings: RehearsalSettings, question
   }
   function outlookOf(rehearsal: Rehearsal, { plugin }: RehearsalSettings, isLast: boolean): Outlook {
     const landing = spec && landingOf(rehearsal, spec, count);
-    const counting = { zones: zone === undefined ? allZones : [zone], hasPluginFilters: Boolean(plugin?.filters?.length) };
+    const counting = {
+      zones: zone === undefined ? allZones : [zone],
+      hasPluginFilters: Boolean(plugin?.filters?.length),
+    };
     return {
       hosts: [...rehearsal.hosts()].length,
       placement: landing && isLast ? withFixes(landing, rehearsal, spec) : landing,
@@ -69,7 +72,10 @@ export function whatIf(snapshot: Snapshot, settings: RehearsalSettings, question
   const { removed, settings: changed, sentences } = supposed;
   const { snapshot: rest, displaced } = withoutHosts(supposed.snapshot, removed, changed, changes.dropServers ?? false);
   const future = new Rehearsal(stageOf(rest), changed);
-  const nowhere = homelessIn(future, rest, owner.projectId).map((each) => ({ ...each, already: before.has(keyOf(each)) }));
+  const nowhere = homelessIn(future, rest, owner.projectId).map((each) => ({
+    ...each,
+    already: before.has(keyOf(each)),
+  }));
   const after = { changes: sentences, displaced, ...outlookOf(future, changed, true), nowhere };
   const fits = displaced.stranded.length === 0 && (spec ? allLand(after) : nowhere.every(({ already }) => already));
   return { fits, ...heading, now, after };

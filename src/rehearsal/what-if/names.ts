@@ -11,7 +11,8 @@ const MOST_LISTED = 10;
 const NEW_GROUP = 'new';
 
 const listed = (names: readonly string[]): string =>
-  names.slice(0, MOST_LISTED).join(', ') + (names.length > MOST_LISTED ? ` and ${names.length - MOST_LISTED} more` : '');
+  names.slice(0, MOST_LISTED).join(', ') +
+  (names.length > MOST_LISTED ? ` and ${names.length - MOST_LISTED} more` : '');
 
 function unknown(kind: string, word: string, names: readonly string[]): Error {
   const known = [...new Set(names)].sort();

@@ -16,7 +16,13 @@ export const flavorsBySize = ({ flavors }: Snapshot): Flavor[] =>
 
 /** A flavor is tried with an image that asks for nothing, and an image with each flavor. */
 export function homelessIn(rehearsal: Rehearsal, snapshot: Snapshot, projectId: string): Found[] {
-  const specOf = (flavor: Flavor, image: ImageMeta): RequestSpec => ({ projectId, userId: '', flavor, image, hints: {} });
+  const specOf = (flavor: Flavor, image: ImageMeta): RequestSpec => ({
+    projectId,
+    userId: '',
+    flavor,
+    image,
+    hints: {},
+  });
   const flavors = flavorsBySize(snapshot).map((flavor) => ({
     flavor,
     reason: whyNowhere(rehearsal, specOf(flavor, PLAIN_IMAGE)),
@@ -24,7 +30,9 @@ export function homelessIn(rehearsal: Rehearsal, snapshot: Snapshot, projectId: 
   // A node takes any image, which would hide that no hypervisor does.
   const virtual = flavors.filter(({ flavor }) => !isBareMetal(flavor));
   // The reason that is given for an image should be the image's own, so the flavors that fit come first.
-  const likeliest = (virtual.length > 0 ? virtual : flavors).toSorted((a, b) => Number(a.reason !== undefined) - Number(b.reason !== undefined));
+  const likeliest = (virtual.length > 0 ? virtual : flavors).toSorted(
+    (a, b) => Number(a.reason !== undefined) - Number(b.reason !== undefined),
+  );
 
   function judge(image: ImageMeta): string | undefined {
     const specs = likeliest.map(({ flavor }) => specOf(flavor, image));

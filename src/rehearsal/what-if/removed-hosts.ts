@@ -20,7 +20,8 @@ function reasonOf(explanation: Explanation): string {
   const closed = explanation.steps.filter(({ code }) => code === 'disabled' || code === 'source-host');
   const removed = closed.reduce((sum, step) => sum + step.removed, 0);
   const steps = explanation.steps.flatMap((step): Step[] => {
-    if (step === closed.at(-1)) return [{ code: 'disabled', reason: 'are removed or disabled', source: 'operator', removed }];
+    if (step === closed.at(-1))
+      return [{ code: 'disabled', reason: 'are removed or disabled', source: 'operator', removed }];
     return closed.includes(step) ? [] : [step];
   });
   return summarizeSearch({ ...explanation, steps });
@@ -67,12 +68,21 @@ export function withoutHosts(
       ...snapshot,
       hosts: snapshot.hosts.filter(({ name }) => !removed.has(name)),
       providers: snapshot.providers.filter((provider) => !gone.has(provider)),
-      aggregates: snapshot.aggregates.map((each) => ({ ...each, hosts: each.hosts.filter((name) => !removed.has(name)) })),
+      aggregates: snapshot.aggregates.map((each) => ({
+        ...each,
+        hosts: each.hosts.filter((name) => !removed.has(name)),
+      })),
       servers: snapshot.servers.flatMap((server) => {
         const move = moves.get(server.id);
         return move ? { ...server, ...move } : isLeaving(server) ? [] : server;
       }),
     },
-    displaced: { servers, moved: moves.size, dropped: drop ? servers : 0, stranded, unlisted_on: unlisted.map(({ name }) => name) },
+    displaced: {
+      servers,
+      moved: moves.size,
+      dropped: drop ? servers : 0,
+      stranded,
+      unlisted_on: unlisted.map(({ name }) => name),
+    },
   };
 }

@@ -62,7 +62,12 @@ async function randomCloud(seed, { chance, pick }) {
   const addGroup = async (policy) =>
     (await ok(admin.compute.post('/os-server-groups', { server_group: { name: policy, policy } }))).server_group.id;
   const groups = await Promise.all(POLICIES.map(addGroup));
-  const env = { OS_AUTH_URL: `${cloud.url}/identity`, OS_USER_ID: admin.userId, OS_PASSWORD: 'secret', OS_PROJECT_ID: admin.projectId };
+  const env = {
+    OS_AUTH_URL: `${cloud.url}/identity`,
+    OS_USER_ID: admin.userId,
+    OS_PASSWORD: 'secret',
+    OS_PROJECT_ID: admin.projectId,
+  };
   const client = await connect(findCloud(undefined, { env, cwd: cloud.directory }));
   return { cloud, client, flavors, images, groups };
 }

@@ -22,7 +22,14 @@ const FLAVORS = [
 function randomCloud(seed) {
   const random = seededRandom(seed);
   const upTo = (most) => Math.floor(random() * (most + 1));
-  const inventory = (total) => ({ total, reserved: 0, min_unit: 1, max_unit: total, step_size: 1, allocation_ratio: 1 });
+  const inventory = (total) => ({
+    total,
+    reserved: 0,
+    min_unit: 1,
+    max_unit: total,
+    step_size: 1,
+    allocation_ratio: 1,
+  });
   const hosts = Array.from({ length: 1 + upTo(4) }, (_, at) => ({
     name: `host-${at}`,
     zone: `az${upTo(1)}`,
@@ -40,7 +47,11 @@ function randomCloud(seed) {
     aggregates: [idOf(`shared-${at}`)],
   }));
   const cards = snapshot.providers.flatMap((root, at) => {
-    Object.assign(root.inventories.VCPU, { allocation_ratio: 1 + upTo(3) / 2, reserved: upTo(1), max_unit: 2 + upTo(3) });
+    Object.assign(root.inventories.VCPU, {
+      allocation_ratio: 1 + upTo(3) / 2,
+      reserved: upTo(1),
+      max_unit: 2 + upTo(3),
+    });
     root.aggregates = pools.filter(() => random() < 0.6).flatMap(({ aggregates }) => aggregates);
     if (at > 0 && root.aggregates.length > 0 && random() < 0.7) delete root.inventories.DISK_GB;
     return Array.from({ length: upTo(3) }, (_, card) => ({
@@ -67,7 +78,9 @@ it('counts what the scheduler goes on to place, with nested and sharing provider
       for (const [zone, count] of [[undefined, total], ...Object.entries(zones)]) {
         const spec = { projectId: '', userId: '', hints: {}, image: PLAIN_IMAGE, zone };
         const asked = { ...spec, flavor: flavorOf(snapshot.flavors.find(({ id }) => id === flavor.id)) };
-        expect(landingOf(rehearse(snapshot), asked, 1000).placed, `seed ${seed}, ${flavor.name} in ${zone}`).toBe(count);
+        expect(landingOf(rehearse(snapshot), asked, 1000).placed, `seed ${seed}, ${flavor.name} in ${zone}`).toBe(
+          count,
+        );
       }
     }
   }

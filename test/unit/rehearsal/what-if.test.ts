@@ -38,7 +38,13 @@ describe('a request', () => {
   });
 
   it('exits 1 with the funnel and the fixes when one is left over, and repeats the gaps', async () => {
-    const snapshot = cloud({ hosts: [{ name: 'a', vcpus: 4 }, { name: 'b', disabled: true }], aggregates: [] });
+    const snapshot = cloud({
+      hosts: [
+        { name: 'a', vcpus: 4 },
+        { name: 'b', disabled: true },
+      ],
+      aggregates: [],
+    });
     snapshot.gaps = ['No \u001b[2J shares were read.'];
     const partly = await whatIfOn(snapshot, '--flavor big --count 2');
     expect(partly.code).toBe(1);
@@ -50,7 +56,10 @@ describe('a request', () => {
 
   it('counts its earlier servers as builds under way, which spreads it', async () => {
     const hosts = [{ name: 'a' }, { name: 'b', vcpus: 17, memory_mb: 40_000, disk_gb: 1100 }];
-    const { now, after } = await answerOn(aSnapshot({ hosts }), '--flavor small --count 2 --set filter_scheduler.io_ops_weight_multiplier=0');
+    const { now, after } = await answerOn(
+      aSnapshot({ hosts }),
+      '--flavor small --count 2 --set filter_scheduler.io_ops_weight_multiplier=0',
+    );
     expect([landed(now), landed(after)]).toEqual([{ a: 1, b: 1 }, { b: 2 }]);
   });
 
