@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
+import { addPlanCommand } from './plan.ts';
 
 export function addDrainCommand(program: Command): void {
-  program.command('drain').description('empty a cell, an aggregate or some hosts');
+  const drain = program.command('drain').description('empty a cell, an aggregate or some hosts');
+  addPlanCommand(drain);
 }

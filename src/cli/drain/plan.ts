@@ -57,7 +57,9 @@ async function plan(options: Options, command: Command): Promise<void> {
   const made = planDrain(snapshot, settings, { scope, flavorMap, staysInCell: options.stayInCell, notes });
   writePlanFile(output, made);
   show(options, planSummary(made, output), () => planReport(made, output));
-  if (made.stranded.length > 0) process.exitCode = 1;
+  const emptied = new Set(made.sources.map(({ name }) => name));
+  const isPartial = snapshot.hosts.some(({ name, has_unlisted_servers }) => has_unlisted_servers && emptied.has(name));
+  if (made.stranded.length > 0 || isPartial) process.exitCode = 1;
 }
 
 export function addPlanCommand(drain: Command): void {

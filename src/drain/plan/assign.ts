@@ -26,15 +26,15 @@ function packRound(drain: Drain, ties: Ties, parties: readonly Party[], effort: 
     .map(({ item, host }) => ({ party: parties[item] as Party, target: hosts[host] as string }))
     .sort((a, b) => Number(hasResize(a.party)) - Number(hasResize(b.party)));
   const steps: Step[] = [];
-  let refused = 0;
   for (const { party, target } of proposals) {
     for (const mover of party) {
       const step = party.length === 1 || ties.allows(mover.guest, target) ? stepTo(drain, mover, target) : undefined;
-      if (!step) refused++;
-      else takeStep(drain, steps[steps.push(step) - 1] as Step);
+      if (!step) continue;
+      takeStep(drain, step);
+      steps.push(step);
     }
   }
-  return { steps, refused };
+  return { steps, proposed: proposals.length };
 }
 
 /** Takes the step that the scheduler would choose, if there is one. */
@@ -58,7 +58,7 @@ function packedSteps(drain: Drain, ties: Ties, movers: readonly Mover[]): Step[]
     for (const step of taken.steps) steps.push(step);
     left = left.filter(isLeft);
     // A step may open the way for another: it frees shared room, or brings a server that another must join.
-    isSettled = round > 0 && taken.steps.length + taken.refused === 0;
+    isSettled = round > 0 && taken.proposed === 0;
     if (round > 0 && taken.steps.length === 0) break;
   }
   for (const mover of isSettled ? [] : left) {

@@ -64,7 +64,7 @@ export function planDrain(snapshot: Snapshot, settings: RehearsalSettings, optio
     snapshot,
     rehearsal: new Rehearsal(stageOf(snapshot), settings),
     sources: new Set(sources.map(({ name }) => name)),
-    isBerth: snapshot.scheduler_options !== undefined,
+    isBerth: sources.every(({ capabilities }) => capabilities !== undefined),
     staysInCell: options.staysInCell ?? false,
     hasPlugin: Boolean(settings.plugin?.filters?.length),
   };

@@ -83,7 +83,7 @@ export function moversOf(drain: Drain, flavorMap: ReadonlyMap<string, SnapshotFl
     const spec = isConfined && open.departure ? { ...open, departure: { ...open.departure, gate: 'policy' as const } } : open;
     const { image, projectId } = spec;
     const likeness = JSON.stringify([
-      [spec.flavor.id, spec.flavor.rootGb, image.diskFormat, image.properties, spec.zone],
+      [spec.flavor.id, spec.flavor.rootGb, image.diskFormat, image.properties, spec.zone, spec.needsPlugging],
       spec.ports?.map(({ resources, traits }) => [resources, traits]),
       [spec.departure?.cell, rehearsal.host(guest.host)?.report.hypervisor.type],
       hasPlugin ? [projectId, image.id] : namedProjects.has(projectId) && projectId,

@@ -19,7 +19,10 @@ export function notesOn(drain: Drain, { claimedHosts }: Ties, { steps, following
     ({ mover: { guest, spec } }) => spec.flavor.vcpus > guest.spec.flavor.vcpus || spec.flavor.ramMb > guest.spec.flavor.ramMb,
   );
   const claimed = claimedHosts.filter((name) => sources.has(name));
+  const unlisted = snapshot.hosts.filter(({ name, has_unlisted_servers }) => has_unlisted_servers && sources.has(name));
   return [
+    unlisted.length > 0 &&
+      `${plural(unlisted.length, 'source')}, such as ${unlisted[0]?.name}, may hold servers that could not be listed. The plan leaves those out.`,
     crossing.length > 0 &&
       `${plural(crossing.length, 'move')} would change cell. Policy ${CROSS_CELL_RULE} must allow that, and by default it does not.`,
     snapshot.hosts.some(({ cell }) => cell === null) &&

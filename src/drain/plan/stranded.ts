@@ -45,7 +45,6 @@ function refusalOf({ rehearsal, staysInCell }: Drain, spec: RequestSpec): Omit<C
   if (outcome.found) return undefined;
   const gate = staysInCell ? '--stay-in-cell' : 'Nova keeps a server whose ports claim resources in its cell';
   const reworded = (step: Step): Step => (step.code.startsWith('cell-gate') ? { ...step, origin: gate } : step);
-  // Its own host is one of those that are being emptied, which are all disabled by then.
   const steps = outcome.explanation.steps.map(reworded);
   const reason = `Flavor ${spec.flavor.name}: ${refusalMessage({ ...outcome.explanation, steps })}`;
   return { ...NO_HOST, reason, isScheduled: true };

@@ -22,7 +22,7 @@ export class Ties {
   readonly #drain: Drain;
   /** Both ways round. The scheduler honours only the hints of the server that moves, but the other's owner meant it. */
   readonly #avoided: ReadonlyMap<string, (readonly [string, string])[]>;
-  /** A snapshot does not say where a move under way comes from, but it holds a claim there. */
+  /** Nova does not say where a move under way comes from, but the move holds a claim there. */
   readonly claimedHosts: readonly string[];
 
   constructor(drain: Drain) {
@@ -52,7 +52,9 @@ export class Ties {
     const hosts = (): string[] =>
       this.#drain.rehearsal
         .membersOf(group.id)
-        .flatMap(({ host, status }) => (isHard && MOVING_STATUSES.has(status) ? [host, ...this.claimedHosts] : host));
+        .flatMap(({ host, status, otherHost }) =>
+          isHard && MOVING_STATUSES.has(status) ? [host].concat(otherHost ?? this.claimedHosts) : host,
+        );
     const aversion = group.policy === 'soft-affinity' ? -1 : Number(!isHard);
     return [...apart, { key: group.id, most: isHard ? group.maxPerHost : Infinity, aversion, hosts }];
   }
