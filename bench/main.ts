@@ -7,6 +7,7 @@ import { measureBoots } from './boots.ts';
 import { measureDecision } from './decision.ts';
 import { measureDemo } from './demo.ts';
 import { measureDisk } from './disk.ts';
+import { measureFixes } from './fixes.ts';
 import { measureMoves } from './moves.ts';
 import { measureOvn } from './ovn.ts';
 import { measurePlacement } from './placement/index.ts';
@@ -23,6 +24,7 @@ const BENCHMARKS = {
   moves: measureMoves,
   prefilter: measurePrefilter,
   decision: measureDecision,
+  fixes: measureFixes,
   pools: measurePools,
   disk: measureDisk,
   ports: measurePorts,

@@ -53,6 +53,7 @@ function landingSections(landing: Landing, what: string, prefix: string): string
     summaries?.length === 0
       ? ['No small fix was found.']
       : section('Any one of these would make it fit', summaries ?? []),
+    landing.fixes_cut_short ? ['The search for fixes was cut short, so it may have missed one.'] : [],
   ];
 }
 

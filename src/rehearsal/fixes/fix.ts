@@ -50,7 +50,7 @@ export interface FixOptions {
   readonly excludedHosts?: ReadonlySet<string> | undefined;
   /** Whether a server that is in the way may be moved to another cell. The default is no. */
   readonly acrossCells?: boolean | undefined;
-  /** In steps. One is about as much work as a decision among 1,000 hosts. */
+  /** In steps, by default 4,000 and one for each server. One is about as much work as a decision among 1,000 hosts. */
   readonly budget?: number | undefined;
   /** How many fixes are wanted at most. */
   readonly limit?: number | undefined;

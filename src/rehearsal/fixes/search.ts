@@ -15,7 +15,6 @@ export interface SearchOptions extends FixOptions {
 const MOST_PARTS = 3;
 const USUAL_LIMIT = 5;
 const USUAL_BUDGET = 4000;
-const STEPS_PER_SERVER = 4;
 
 type Combination = readonly Lever[];
 type Tried = Verdict & { readonly request?: HostRequest; readonly count: number };
@@ -172,7 +171,7 @@ function ranked(found: Search['found'], { ask, flavors }: Bench, limit: number):
 export function* fixSearch(scene: Scene, spec: RequestSpec, options: SearchOptions): Generator<Pause, FixSearch> {
   const { count = 1, flavors = [], limit = USUAL_LIMIT, acrossCells = false } = options;
   const rehearsal = scene instanceof Rehearsal ? scene : undefined;
-  const trials = new Trials(scene, options.budget ?? USUAL_BUDGET + STEPS_PER_SERVER * count, options.excludedHosts);
+  const trials = new Trials(scene, options.budget ?? USUAL_BUDGET + count, options.excludedHosts);
   const kinds = new Set(options.kinds ?? (spec.departure ? KINDS_FOR_A_MOVE : ALL_KINDS));
   const present = spec.departure && (options.presentFlavor ?? rehearsal?.guest(spec.departure.serverId)?.spec.flavor);
   const bench = { scene, trials, kinds, flavors, present, ask: { spec, count }, request: scene.decider.read(spec) };

@@ -24,6 +24,8 @@ export interface Landing {
   /** Of the first server or, if one found no host, of that one. Absent for a request that is not valid. */
   readonly explanation?: Explanation | undefined;
   readonly fixes?: readonly Fix[] | undefined;
+  /** The search may have missed a fix. */
+  readonly fixes_cut_short?: boolean | undefined;
   /** What the scheduler allows, but a host would then refuse. */
   readonly warnings: readonly string[];
 }

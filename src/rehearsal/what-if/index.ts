@@ -1,7 +1,7 @@
 import { badRequest } from '../../base/errors.ts';
 import { isBareMetal, type Flavor, type RequestSpec } from '../../services/compute/index.ts';
 import type { Snapshot } from '../../snapshot/index.ts';
-import { smallestFixes } from '../fixes/index.ts';
+import { searchFixes } from '../fixes/index.ts';
 import { Rehearsal, type RehearsalSettings } from '../rehearsal.ts';
 import { PLAIN_IMAGE, flavorOf, imageOf, stageOf } from '../snapshot-stage.ts';
 import type { Answer, Landing, Named, Outlook } from './answer.ts';
@@ -46,7 +46,8 @@ export function whatIf(snapshot: Snapshot, settings: RehearsalSettings, question
   function withFixes(landing: Landing, rehearsal: Rehearsal, asked: RequestSpec): Landing {
     if (landing.placed === count || !landing.explanation) return landing;
     const offered = flavors.filter(({ isPublic }) => isPublic);
-    return { ...landing, fixes: smallestFixes(rehearsal, asked, { count, flavors: offered }) };
+    const { fixes, cutShort } = searchFixes(rehearsal, asked, { count, flavors: offered });
+    return { ...landing, fixes, fixes_cut_short: cutShort };
   }
   function outlookOf(rehearsal: Rehearsal, { plugin }: RehearsalSettings, isLast: boolean): Outlook {
     const landing = spec && landingOf(rehearsal, spec, count);

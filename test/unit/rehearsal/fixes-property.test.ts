@@ -5,6 +5,7 @@ import { Rehearsal, flavorOf, imageOf, searchFixes, stageOf } from '../../../src
 import { schedulerOptions } from '../../../src/services/compute/index.ts';
 import { settingsOf } from '../../support/serve.ts';
 import { aSnapshot, idOf } from '../../support/snapshots.ts';
+import { THOROUGH } from '../../support/thorough.ts';
 
 const SETTINGS = { scheduler: settingsOf(schedulerOptions) };
 const ZONES = ['east', 'west'];
@@ -168,7 +169,7 @@ it('every fix works, has no needless part and gives up no more than it must, and
     const missed = everySingleChange(world).filter((each) => !singles.includes(each.kind) && fitsAfter(world, [each]));
     expect(missed).toEqual([]);
   };
-  fc.assert(fc.property(worlds, check), { seed: 8, numRuns: 100 });
+  fc.assert(fc.property(worlds, check), { seed: 8, numRuns: THOROUGH ? 2000 : 100 });
 
   const kinds = ['drop-image-property', 'drop-extra-spec', 'shrink', 'use-flavor', 'use-zone', 'leave-group'];
   const more = ['drop-hint', 'lower-count', 'enable-host', 'bring-back-host', 'move-server'];
