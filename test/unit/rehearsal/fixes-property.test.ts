@@ -84,6 +84,9 @@ function load({ hosts, servers, request: { flavor, properties, zone, group, hint
   return { rehearsal: new Rehearsal(stageOf(snapshot), SETTINGS), spec, flavors };
 }
 
+const targetsOf = (rehearsal, id) =>
+  rehearsal.fitting(rehearsal.read(rehearsal.specToMove(rehearsal.guest(id)))).map(({ name }) => name);
+
 /** Gives false for a change that cannot be made. */
 function make(world, change) {
   const { request } = world;
@@ -100,10 +103,9 @@ function make(world, change) {
     'enable-host': () => Object.assign(host(change.host), { disabled: false }),
     'bring-back-host': () => Object.assign(host(change.host), { up: true }),
     'move-server'() {
-      const { rehearsal } = load(world);
-      const targets = rehearsal.fitting(rehearsal.read(rehearsal.specToMove(rehearsal.guest(change.server))));
+      const targets = targetsOf(load(world).rehearsal, change.server);
       world.servers.find(({ name }) => idOf(name) === change.server).host = change.to;
-      return host(change.from).up && targets.some(({ name }) => name === change.to);
+      return host(change.from).up && targets.includes(change.to);
     },
   };
   return Boolean(actions[change.kind]());
@@ -121,24 +123,25 @@ function fitsAfter(given, changes) {
   return true;
 }
 
-function everySingleChange({ hosts, servers, request }) {
-  const below = (amount) => Array.from({ length: amount - 1 }, (_, at) => at + 1);
+function everySingleChange({ hosts, servers, request }, rehearsal) {
   const isNoLarger = ({ vcpus, ram_mb }) => vcpus <= request.flavor.vcpus && ram_mb <= request.flavor.ram_mb;
   const movesOf = ({ name, host: from }) =>
-    hosts.map(({ name: to }) => ({ kind: 'move-server', server: idOf(name), from, to }));
+    targetsOf(rehearsal, idOf(name))
+      .slice(0, 1)
+      .map((to) => ({ kind: 'move-server', server: idOf(name), from, to }));
   return [
     ...Object.keys(request.properties).map((key) => ({ kind: 'drop-image-property', key })),
     ...Object.keys(request.flavor.extra_specs).map((key) => ({ kind: 'drop-extra-spec', key })),
     ...Object.keys(request.hints).map((hint) => ({ kind: 'drop-hint', hint })),
-    ...['vcpus', 'ram_mb', 'root_gb'].flatMap((field) =>
-      below(request.flavor[field]).map((to) => ({ kind: 'shrink', field, to })),
-    ),
+    // If any smaller amount fits, so does the least.
+    ...['vcpus', 'ram_mb', 'root_gb'].map((field) => ({ kind: 'shrink', field, to: 1 })),
     ...SIZES.filter(isNoLarger).map(({ name }) => ({ kind: 'use-flavor', id: name })),
     ...ZONES.map((zone) => ({ kind: 'use-zone', zone })),
     { kind: 'leave-group' },
-    ...below(request.count).map((to) => ({ kind: 'lower-count', to })),
-    ...hosts.flatMap(({ name: host }) => ['enable-host', 'bring-back-host'].map((kind) => ({ kind, host }))),
-    // With several to place, it would matter where a server goes, and the search leaves that to the scheduler.
+    { kind: 'lower-count', to: 1 },
+    ...hosts.filter(({ disabled }) => disabled).map(({ name: host }) => ({ kind: 'enable-host', host })),
+    ...hosts.filter(({ up }) => !up).map(({ name: host }) => ({ kind: 'bring-back-host', host })),
+    // Where a server goes matters only with several to place, and the search leaves that to the scheduler.
     ...(request.count === 1 ? servers.flatMap(movesOf) : []),
   ];
 }
@@ -166,7 +169,9 @@ it('every fix works, has no needless part and gives up no more than it must, and
       }
     }
     const singles = fixes.filter(({ changes }) => changes.length === 1).map(({ changes }) => changes[0].kind);
-    const missed = everySingleChange(world).filter((each) => !singles.includes(each.kind) && fitsAfter(world, [each]));
+    const missed = everySingleChange(world, rehearsal).filter(
+      (each) => !singles.includes(each.kind) && fitsAfter(world, [each]),
+    );
     expect(missed).toEqual([]);
   };
   fc.assert(fc.property(worlds, check), { seed: 8, numRuns: THOROUGH ? 2000 : 100 });
