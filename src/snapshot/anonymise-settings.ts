@@ -1,6 +1,5 @@
 // Aggregate metadata, extra specs and image properties are compared with each other, so they are renamed together.
 import { groupBy } from '../base/collections.ts';
-import { parseNumber } from '../base/text.ts';
 import { parseMatcher } from '../scheduling/index.ts';
 import type { Snapshot } from './format.ts';
 import { SCHEDULING_PROPERTY } from './privacy.ts';
@@ -11,7 +10,7 @@ type Pairs = Readonly<Record<string, string>>;
 const HOST_KEYS = ['host', 'nodename', 'hypervisor_hostname'];
 const SCOPE = /^(capabilities|aggregate_instance_extra_specs):/;
 /** Extra specs whose values are a vocabulary that the scheduler knows. */
-const VOCABULARY = /^((resources|trait)[^:]*:|(hw|hw_\w+|os|quota|cpu_info):|group_policy$)/;
+const VOCABULARY = /^((resources|trait)[^:]*:|(hw|hw_\w+|os|quota|pci_passthrough|accel|vmware):|group_policy$)/;
 const NUMERIC_OPERATORS = ['=', '==', '!=', '>=', '<='];
 const EQUALITY_OPERATORS = ['s==', 's!=', '<or>'];
 /** These look inside a value, which renaming does not keep. */
@@ -60,7 +59,7 @@ export function settingRenamers({ aggregates, hosts }: Snapshot, names: Names) {
     metadata: (metadata: Pairs) =>
       mapValues(metadata, (list, key) => {
         const rename = renamerOf(key);
-        if (!rename || (key.endsWith('_multiplier') && parseNumber(list) !== undefined)) return list;
+        if (!rename) return list;
         // A zone is one name, commas and all.
         if (key === 'availability_zone') return list && rename(list);
         return itemsOf(list)
@@ -72,6 +71,8 @@ export function settingRenamers({ aggregates, hosts }: Snapshot, names: Names) {
     extraSpecs: (specs: Pairs) =>
       mapValues(specs, (demand, scoped) => {
         const key = scoped.replace(SCOPE, '');
+        // A host's other capabilities are figures and kinds, which stay.
+        if (scoped.startsWith('capabilities:') && !HOST_KEYS.includes(key)) return demand;
         const rename = renamerOf(key);
         return rename && demand ? renamedDemand(demand, offeredAs(key), rename) : demand;
       }),

@@ -20,14 +20,12 @@ const unquoted = (field: string): string =>
     .trim()
     .replace(/^(["'])(.*)\1$/s, '$2')
     .trim();
-const isRule = (text: string): boolean => /^[\s+|:=-]*$/.test(text);
+const isRule = (text: string): boolean => /^[\s+|:=,;"-]*$/.test(text);
 
 function fieldsOf(text: string): string[] {
   if (text.startsWith('|')) return text.slice(1).replace(/\|$/, '').split('|').map(unquoted);
   const separator = [/\|/, /\t+/, /,/, /;/, /=/, /:\s/].find((each) => each.test(text)) ?? /\s+/;
-  return text
-    .replace(/[,;]+$/, '')
-    .split(separator)
+  return text.split(separator)
     .map(unquoted);
 }
 
@@ -67,7 +65,7 @@ export function readCellMap(path: string): CellMap {
     const [host, name, uuid] = [fields[columns.host], fields[columns.cell], fields[columns.uuid]];
     // A cell of Nova need have no name.
     const cell = uuid && (!name || name === 'None') ? uuid : name;
-    if (fields.length !== columns.count) {
+    if (fields.length < columns.count || fields.slice(columns.count).some((field) => field !== '')) {
       throw new FileError(path, line, `expected ${columns.count} columns, but found ${fields.length}. ${FORMS}`);
     }
     if (!host || !cell) throw new FileError(path, line, `the ${host ? 'cell' : 'host'} is missing`);

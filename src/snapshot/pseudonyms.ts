@@ -1,4 +1,5 @@
 import { isUuid } from '../base/ids.ts';
+import { parseNumber } from '../base/text.ts';
 
 /**
  * Gives the names of one kind numbers, in the order in which they sort, since the scheduler breaks ties by that order.
@@ -32,8 +33,12 @@ export class Pseudonyms {
 
 const named = (kind: string) => new Pseudonyms((digits) => `${kind}-${digits}`);
 
+/** An id in hexadecimal may look like a longer one. */
+const LONGEST_NUMBER = 24;
+
 /** Numbers and truth values tell nothing, and the scheduler may compute with them. */
-const isPlain = (text: string): boolean => /^([+-]?(\d{1,12}(\.\d*)?|\.\d+)(e[+-]?\d{1,2})?|true|false|)$/i.test(text);
+const isPlain = (text: string): boolean =>
+  /^(true|false|)$/i.test(text) || (text.length <= LONGEST_NUMBER && parseNumber(text) !== undefined);
 
 export function newPseudonyms() {
   const kinds = {
@@ -57,14 +62,13 @@ export function newPseudonyms() {
   const all = Object.values(kinds);
   /** UUIDs are the same in any case. */
   const id = (text: string): string => kinds.id.of(isUuid(text) ? text.toLowerCase() : text);
-  const unlessPlain = (kind: Pseudonyms) => (text: string) => (isPlain(text) ? text : kind.of(text));
   return {
     ...(Object.fromEntries(Object.entries(kinds).map(([kind, { of }]) => [kind, of])) as Record<
       keyof typeof kinds,
       Rename
     >),
     id,
-    value: unlessPlain(kinds.value),
+    value: (text: string): string => (isPlain(text) ? text : kinds.value.of(text)),
     /** As whichever kind has it first. */
     find: (text: string): string | undefined => all.map((kind) => kind.find(text)).find((found) => found !== undefined),
     settle(): void {

@@ -36,6 +36,7 @@ export async function readPortDemands(survey: Survey): Promise<PortDemands> {
     task: 'ports',
     path: '/ports',
     key: 'ports',
+    query: { fields: ['id', 'device_id', 'resource_request'] },
     item: Type.Object({
       id: text,
       device_id: maybe(text),

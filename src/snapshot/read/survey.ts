@@ -10,6 +10,8 @@ const PAGE = 1000;
 const MAX_RECORDS = 2_000_000;
 /** How often a list is begun, if what marked its place is deleted meanwhile. */
 const MAX_STARTS = 4;
+/** A service that has never answered is given up on sooner, since each try may wait for its time-out. */
+const FIRST_CONTACT_PAUSES = 3;
 
 /** A cloud that has been logged in to. */
 export interface Cloud {
@@ -28,7 +30,7 @@ export interface SurveyOptions {
   readonly onProgress?: (task: string, done: number, total?: number) => void;
 }
 
-type Query = Readonly<Record<string, string>>;
+type Query = Readonly<Record<string, string | readonly string[]>>;
 
 export interface Listing<S extends TSchema, T> {
   /** For progress. */
@@ -71,7 +73,10 @@ export class Service {
   }
 
   async get<S extends TSchema>(path: string, shape: S, query: Query = {}): Promise<Static<S>> {
-    const search = new URLSearchParams(query).toString();
+    const terms = Object.entries(query).flatMap(([name, given]) =>
+      [given].flat().map((value): [string, string] => [name, value]),
+    );
+    const search = new URLSearchParams(terms).toString();
     const body = await this.#survey.get(this.#type, this.#prefix + path + (search && `?${search}`), this.#version);
     if (Check(shape, body)) return body;
     throw this.#misshapen(path, 'it is not of the form expected');
@@ -153,6 +158,7 @@ export class Survey {
   readonly progress: NonNullable<SurveyOptions['onProgress']>;
   readonly #cloud: Cloud;
   readonly #pausesMs: readonly number[];
+  readonly #haveAnswered = new Set<string>();
 
   constructor(cloud: Cloud, { concurrency = 8, pausesMs = PAUSES_MS, onProgress = () => undefined }: SurveyOptions) {
     this.#cloud = cloud;
@@ -161,8 +167,11 @@ export class Survey {
     this.progress = onProgress;
   }
 
-  get(type: string, path: string, version?: string): Promise<unknown> {
-    return retrying(this.#pausesMs, isTransient, () => this.#once(type, path, version));
+  async get(type: string, path: string, version?: string): Promise<unknown> {
+    const pauses = this.#haveAnswered.has(type) ? this.#pausesMs : this.#pausesMs.slice(0, FIRST_CONTACT_PAUSES);
+    const body = await retrying(pauses, isTransient, () => this.#once(type, path, version));
+    this.#haveAnswered.add(type);
+    return body;
   }
 
   /** `root` is such as `/v2`, which a catalog may give or leave out. `types` are the names that it may go by. */

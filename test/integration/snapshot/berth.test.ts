@@ -8,8 +8,10 @@ import { schedulerOptions } from '../../../src/services/compute/index.ts';
 import { checkedSnapshot, readSnapshotFile, takeSnapshot } from '../../../src/snapshot/index.ts';
 import { ok } from '../../support/client.ts';
 import { hostGroup, startTestCloud } from '../../support/cloud.ts';
+import { testLog } from '../../support/log.ts';
 import { metalRack } from '../../support/metal-servers.ts';
 import { HOST, perform } from '../../support/moves.ts';
+import { freePort } from '../../support/ports.ts';
 import { BERTH, runProgram } from '../../support/programs.ts';
 import { scratchDirectory } from '../../support/scope.ts';
 import { settingsOf } from '../../support/serve.ts';
@@ -19,6 +21,9 @@ const PRIVATE = 'hunter2';
 const OPTIONS = { filter_scheduler: { ram_weight_multiplier: -2.5 } };
 
 let cloud, admin, snapshot, made;
+
+const snapshotOf = async ({ cloudsFile, directory }) =>
+  takeSnapshot(await connect(findCloud('berth', { env: { OS_CLIENT_CONFIG_FILE: cloudsFile }, cwd: directory })));
 
 beforeAll(async () => {
   cloud = await startTestCloud({
@@ -60,8 +65,7 @@ beforeAll(async () => {
   await ok(admin.http.post('/share/v2/types', { share_type: { name: 'gold', extra_specs } }));
 
   made = { imageRef, flavorRef, groupId, pinned, hinted, moving, rack, free };
-  const env = { OS_CLIENT_CONFIG_FILE: cloud.cloudsFile };
-  snapshot = await takeSnapshot(await connect(findCloud('berth', { env, cwd: cloud.directory })));
+  snapshot = await snapshotOf(cloud);
 });
 
 const entry = (list, id) => snapshot[list].find((each) => each.id === id);
@@ -175,4 +179,25 @@ it('writes a private file with the command, and reports a cell map that does not
   const text = readFileSync(file, 'utf8');
   const names = ['elder', 'young', 'phantom', 'past', 'east', 'debian', 'doomed', 'mended', 'filer', 'gold'];
   for (const each of [...names, admin.projectId, made.pinned.id, made.free.uuid]) expect(text).not.toContain(each);
+});
+
+it("reads a port's minimum bandwidth, and does not take a cell that is down for an empty one", async () => {
+  const nics = [{ name: 'eth0', physnet: 'data', egress_kbps: 1000, ingress_kbps: 1000 }];
+  const hosts = [hostGroup({ name: 'near', nics }), hostGroup({ name: 'far', cell: 'remote' })];
+  const whole = await startTestCloud({ hosts, log: testLog({ quiet: true }) });
+  const { admin } = whole;
+  const { policy } = await ok(admin.network.post('/qos/policies', { policy: {} }));
+  const rule = { minimum_bandwidth_rule: { direction: 'egress', min_kbps: 300 } };
+  await ok(admin.network.post(`/qos/policies/${policy.id}/minimum_bandwidth_rules`, rule));
+  const flat = { 'provider:network_type': 'flat', 'provider:physical_network': 'data', qos_policy_id: policy.id };
+  await admin.boot({ networks: [{ uuid: await admin.addNetwork(flat) }] });
+  const lost = await admin.boot({ host: 'far' });
+
+  const config = `[cell:remote]\nconnection = postgresql://berth@127.0.0.1:${await freePort()}/far\n`;
+  const taken = await snapshotOf(await whole.restart({ config }));
+  const traits = expect.arrayContaining(['CUSTOM_PHYSNET_DATA']);
+  expect(taken.servers).toMatchObject([{ host: 'near', ports: [{ resources: { NET_BW_EGR_KILOBIT_PER_SEC: 300 }, traits }] }]);
+  expect(taken.other_claims).toMatchObject([{ consumer: lost.id }]);
+  expect(taken.hosts.filter((host) => host.has_unlisted_servers)).toMatchObject([{ name: 'far', up: false, cell: 'remote' }]);
+  expect(taken.gaps[0]).toContain('Hosts in a cell that is down: 1 ("far")');
 });
