@@ -47,15 +47,17 @@ function rowsOf(path: string): Row[] {
 /** Nothing for a row that is no heading. */
 function columnsIn({ fields }: Row) {
   const at = (pattern: RegExp): number => fields.findIndex((field) => pattern.test(field));
-  const [host, cell] = [at(/^host([ _]?name)?$/i), at(/^cell([ _]?name)?$/i)];
-  return host < 0 || cell < 0 ? undefined : { host, cell, uuid: at(/^cell[ _]?uuid$/i), count: fields.length };
+  const [host, cell] = [at(/^host([\s_]?name)?$/i), at(/^cell([\s_]?name)?$/i)];
+  return host < 0 || cell < 0 ? undefined : { host, cell, uuid: at(/^cell[\s_]?uuid$/i), count: fields.length };
 }
 
 /** Throws a `FileError` with the line and the cause. */
 export function readCellMap(path: string): CellMap {
   const cells = new Map<string, string>();
   let columns = { host: 0, cell: 1, uuid: -1, count: 2 };
-  for (const row of rowsOf(path)) {
+  const rows = rowsOf(path);
+  // What stands above a heading is a title.
+  for (const row of rows.slice(Math.max(0, rows.findIndex(columnsIn)))) {
     const heading = columnsIn(row);
     if (heading) {
       columns = heading;

@@ -44,6 +44,10 @@ function bootsFromVolume({ imageId, hasVolumes, flavor }: NovaServer, consumer: 
   return amountOf(consumer, 'DISK_GB') < flavor.root_gb + flavor.ephemeral_gb;
 }
 
+/** Nova keeps an image's format among its properties. */
+const storedImageOf = ({ imageProperties: properties }: NovaServer) =>
+  properties && { properties, ...(typeof properties.disk_format === 'string' && { disk_format: properties.disk_format }) };
+
 export function entriesOf(given: Ingredients): Pick<Snapshot, 'servers' | 'flavors' | 'images' | 'gaps'> {
   const { claims, consumers, berth } = given;
   const [flavors, images] = [new FlavorCatalogue(given.flavors), new ImageCatalogue(given.images)];
@@ -55,7 +59,7 @@ export function entriesOf(given: Ingredients): Pick<Snapshot, 'servers' | 'flavo
     const [consumer, told] = [consumers.get(id), berth?.servers.get(id)];
     const host = claims.hostOf(server, consumer);
     const imageId = bootsFromVolume(server, consumer) ? undefined : server.imageId;
-    const copy = told?.image ?? (server.imageProperties && { properties: server.imageProperties });
+    const copy = told?.image ?? storedImageOf(server);
     const stored = copy && { ...copy, properties: schedulingProperties(copy.properties, given.namedProperties) };
     const pinned = told ? told.zone : server.pinnedZone;
     const [hints, ports] = [told ? told.hints : server.hints, given.ports?.get(id)];

@@ -25,7 +25,7 @@ it.each([
   ['spaces and comments', '# moved last week\n a   old \n\nb new # for now\n'],
   ['tabs', 'a\told\nb\t\tnew'],
   ['CSV from a spreadsheet', '\uFEFF"Host","Cell"\r\n"a","old"\r\n,\r\nb,new\r\n'],
-  ['semicolons with the cell first', 'cell;rack;host\nold;;a\nnew;7;b\n'],
+  ['semicolons with the cell first', 'Our hosts;;\ncell;rack;host\nold;;a\nnew;7;b\n'],
   ['YAML', '---\na: old\nb: "new"\n'],
   ['equals signs', 'a = old\nb=new\na = old\n'],
 ])('reads a cell map in the form of %s', (_, text) => {

@@ -170,13 +170,14 @@ describe('microversions', () => {
   it('from 2.100 give the pin, the hints and the stored image', async () => {
     const cloud = standIn({ version: '2.104' });
     cloud.addHost('a', { zone: 'east' });
-    const image = { id: idOf('image'), properties: { hw_disk_bus: 'ide', owner_note: 'private' } };
+    const image = { id: idOf('image'), properties: { hw_disk_bus: 'ide', owner_note: 'private', disk_format: 'vhd' } };
     const scheduler_hints = { same_host: [idOf('other')], note: ['private'] };
     cloud.addServer('free', 'a', { pinned_availability_zone: null, scheduler_hints, image });
     const { servers, images, gaps } = await cloud.take();
     expect(servers[0].zone).toBeNull();
     expect(servers[0].hints).toEqual({ same_host: [idOf('other')] });
-    expect(images.find(({ id }) => id === servers[0].image).properties).toEqual({ hw_disk_bus: 'ide' });
+    const { properties, disk_format } = images.find(({ id }) => id === servers[0].image);
+    expect([properties, disk_format]).toEqual([{ hw_disk_bus: 'ide' }, 'vhd']);
     expect(gaps).not.toContainEqual(gapWith('before compute'));
     expect(cloud.requests).toContain('GET compute /servers/detail?all_tenants=True&limit=1000 at 2.100');
   });
