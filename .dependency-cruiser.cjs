@@ -15,7 +15,7 @@ const LAYERS = {
   fleet: ['base', 'store', 'http', 'protocol', 'audit'],
   'placement-client': ['base'],
   'placement-copy': ['base', 'placement-client'],
-  snapshot: ['base', 'protocol', 'client', 'scheduling', 'placement-client', 'port-rules'],
+  snapshot: ['base', 'protocol', 'client', 'scheduling', 'placement-client'],
   rehearsal: ['base', 'protocol', 'scheduling', 'port-rules', 'snapshot', 'services'],
   drain: ['base', 'client', 'scheduling', 'placement-client', 'snapshot', 'rehearsal', 'services'],
   agent: ['base', 'protocol', 'ovsdb'],

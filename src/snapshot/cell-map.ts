@@ -25,8 +25,7 @@ const isRule = (text: string): boolean => /^[\s+|:=,;"-]*$/.test(text);
 function fieldsOf(text: string): string[] {
   if (text.startsWith('|')) return text.slice(1).replace(/\|$/, '').split('|').map(unquoted);
   const separator = [/\|/, /\t+/, /,/, /;/, /=/, /:\s/].find((each) => each.test(text)) ?? /\s+/;
-  return text.split(separator)
-    .map(unquoted);
+  return text.split(separator).map(unquoted);
 }
 
 function rowsOf(path: string): Row[] {

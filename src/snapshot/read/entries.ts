@@ -46,7 +46,10 @@ function bootsFromVolume({ imageId, hasVolumes, flavor }: NovaServer, consumer: 
 
 /** Nova keeps an image's format among its properties. */
 const storedImageOf = ({ imageProperties: properties }: NovaServer) =>
-  properties && { properties, ...(typeof properties.disk_format === 'string' && { disk_format: properties.disk_format }) };
+  properties && {
+    properties,
+    ...(typeof properties.disk_format === 'string' && { disk_format: properties.disk_format }),
+  };
 
 export function entriesOf(given: Ingredients): Pick<Snapshot, 'servers' | 'flavors' | 'images' | 'gaps'> {
   const { claims, consumers, berth } = given;

@@ -196,8 +196,12 @@ it("reads a port's minimum bandwidth, and does not take a cell that is down for 
   const config = `[cell:remote]\nconnection = postgresql://berth@127.0.0.1:${await freePort()}/far\n`;
   const taken = await snapshotOf(await whole.restart({ config }));
   const traits = expect.arrayContaining(['CUSTOM_PHYSNET_DATA']);
-  expect(taken.servers).toMatchObject([{ host: 'near', ports: [{ resources: { NET_BW_EGR_KILOBIT_PER_SEC: 300 }, traits }] }]);
+  expect(taken.servers).toMatchObject([
+    { host: 'near', ports: [{ resources: { NET_BW_EGR_KILOBIT_PER_SEC: 300 }, traits }] },
+  ]);
   expect(taken.other_claims).toMatchObject([{ consumer: lost.id }]);
-  expect(taken.hosts.filter((host) => host.has_unlisted_servers)).toMatchObject([{ name: 'far', up: false, cell: 'remote' }]);
+  expect(taken.hosts.filter((host) => host.has_unlisted_servers)).toMatchObject([
+    { name: 'far', up: false, cell: 'remote' },
+  ]);
   expect(taken.gaps[0]).toContain('Hosts in a cell that is down: 1 ("far")');
 });

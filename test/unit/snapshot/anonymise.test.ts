@@ -5,7 +5,10 @@ import { aSnapshot, idOf, rehearse } from '../../support/snapshots.ts';
 
 // Everything private has "acme" in it.
 const HOSTS = ['acme-9', 'acme-10', 'Acme-x', 'r1.acme', 'r2.acme', 'zacme'];
-const [ZONES, PROJECTS] = [['acme-east', 'acme-west'], ['acme-red', 'acme-blue']];
+const [ZONES, PROJECTS] = [
+  ['acme-east', 'acme-west'],
+  ['acme-red', 'acme-blue'],
+];
 const SERVERS = ['acme-a', 'acme-b', 'acme-c', 'acme-d'];
 const TIERS = ['acme-gold', 'acme-tin', 'acme-gold, acme-tin', '7', '20000000000000', 'true'];
 const DEMANDS = ['acme-gold', 's!= acme-tin', '<or> acme-tin <or> 7', '<in> acme-g', 's< acme-h', '>= 5', 'true'];
@@ -96,7 +99,10 @@ it('leaves no name or id, and changes no answer of the scheduler', () => {
 });
 
 it('calls a host the same in a gap as elsewhere, and drops the cause', () => {
-  const snapshot = { ...aSnapshot({ hosts: [{ name: 'b' }, { name: 'a' }] }), gaps: ['Down: 1 ("b"). Cause: at 10.0.0.1'] };
+  const snapshot = {
+    ...aSnapshot({ hosts: [{ name: 'b' }, { name: 'a' }] }),
+    gaps: ['Down: 1 ("b"). Cause: at 10.0.0.1'],
+  };
   expect(anonymise(snapshot)).toMatchObject({
     hosts: [{ name: 'host-2' }, { name: 'host-1' }],
     gaps: ['Down: 1 ("host-2").'],

@@ -53,7 +53,13 @@ it('matches services and short names, and reports the rest', () => {
   const snapshot = aSnapshot({ hosts: [...hosts, { name: 'node', service: 'ironic' }] });
   const map = new Map(Object.entries({ a: 'cell1', 'b.example.org': 'two', c: 'two', ironic: 'metal' }));
   const placed = withCells(withCells(snapshot, { key: 'none' }), { map });
-  expect(cellsOf(placed)).toEqual({ 'a.example.org': 'cell1', B: 'two', 'c.east': null, 'c.west': null, node: 'metal' });
+  expect(cellsOf(placed)).toEqual({
+    'a.example.org': 'cell1',
+    B: 'two',
+    'c.east': null,
+    'c.west': null,
+    node: 'metal',
+  });
   expect(placed.gaps).toEqual([
     'Hosts that the cell map names and the cloud lacks: 1 ("c"). They are ignored.',
     'Hosts that were given no cell: 2 ("c.east", "c.west"). They are in no known cell.',

@@ -72,10 +72,14 @@ export function standIn({ version = '2.93', catalog = ['placement', 'compute', '
     if (kind === '') return { versions: [{ max_version: '1.36' }] };
     if (kind === 'allocations') {
       const allocations = cloud.claims.get(id);
-      return allocations ? { allocations, project_id: 'red', user_id: 'ann', consumer_generation: 1 } : { allocations: {} };
+      return allocations
+        ? { allocations, project_id: 'red', user_id: 'ann', consumer_generation: 1 }
+        : { allocations: {} };
     }
     if (id === undefined) return { resource_providers: cloud.providers, resource_classes: [], traits: [] };
-    const holders = [...cloud.claims].filter(([, held]) => id in held).map(([uuid]) => [uuid, { consumer_generation: 1 }]);
+    const holders = [...cloud.claims]
+      .filter(([, held]) => id in held)
+      .map(([uuid]) => [uuid, { consumer_generation: 1 }]);
     const { inventories } = cloud.providers.find(({ uuid }) => uuid === id);
     const parts = { inventories, traits: [], aggregates: [], allocations: Object.fromEntries(holders) };
     return { resource_provider_generation: 1, [part]: parts[part] };

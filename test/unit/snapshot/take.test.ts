@@ -117,7 +117,13 @@ describe('a cell that is down', () => {
     cloud.addHost('f', { name: 'f.example.org' });
     cloud.services[0] = { host: 'a', status: 'UNKNOWN' };
     cloud.servers.shift();
-    cloud.aggregates.push({ id: 1, uuid: idOf('west'), name: 'w', metadata: { availability_zone: 'west' }, hosts: ['a'] });
+    cloud.aggregates.push({
+      id: 1,
+      uuid: idOf('west'),
+      name: 'w',
+      metadata: { availability_zone: 'west' },
+      hosts: ['a'],
+    });
     cloud.intercept = failing(/os-hypervisors/, 500);
     const snapshot = await cloud.take();
     expect(names(snapshot.hosts)).toEqual([...NAMES, 'f']);
@@ -162,7 +168,9 @@ describe('microversions', () => {
     const cloud = filled();
     const { servers, gaps } = await cloud.take();
     expect(servers[0].zone).toBe('east');
-    expect(gaps).toEqual(expect.arrayContaining([gapWith('before compute 2.96: 5'), gapWith('before compute 2.100: 5')]));
+    expect(gaps).toEqual(
+      expect.arrayContaining([gapWith('before compute 2.96: 5'), gapWith('before compute 2.100: 5')]),
+    );
     // From 2.88, Nova would call every host.
     expect(cloud.requests).toContain('GET compute /os-hypervisors/detail?limit=1000 at 2.87');
   });
@@ -210,18 +218,34 @@ it('names a host by its service, and nodes by themselves, which take only bare-m
   cloud.addHost('kvm', { name: 'kvm.example.org' });
   const totals = { CUSTOM_GOLD: 1, VCPU: 64, MEMORY_MB: 65_536, DISK_GB: 1000 };
   for (const name of ['n1', 'n2']) cloud.addHost('ironic', { name, type: 'ironic', totals });
-  const extra_specs = { 'resources:CUSTOM_GOLD': '1', 'resources:VCPU': '0', 'resources:MEMORY_MB': '0', 'resources:DISK_GB': '0' };
+  const extra_specs = {
+    'resources:CUSTOM_GOLD': '1',
+    'resources:VCPU': '0',
+    'resources:MEMORY_MB': '0',
+    'resources:DISK_GB': '0',
+  };
   cloud.flavors.push({ ...cloud.flavors[0], id: '2', name: 'metal', extra_specs });
   cloud.addServer('virtual', 'kvm.example.org');
-  cloud.addServer('real', 'n2', { flavor: { ...FLAVOR, original_name: 'metal', extra_specs }, claim: { CUSTOM_GOLD: 1 } });
-  cloud.aggregates.push({ id: 1, uuid: idOf('rack'), name: 'rack', metadata: { ipmi_password: 'x' }, hosts: ['ironic', 'gone'] });
+  cloud.addServer('real', 'n2', {
+    flavor: { ...FLAVOR, original_name: 'metal', extra_specs },
+    claim: { CUSTOM_GOLD: 1 },
+  });
+  cloud.aggregates.push({
+    id: 1,
+    uuid: idOf('rack'),
+    name: 'rack',
+    metadata: { ipmi_password: 'x' },
+    hosts: ['ironic', 'gone'],
+  });
 
   const snapshot = await cloud.take();
   expect(places(snapshot)).toEqual({ virtual: 'kvm', real: 'n2' });
   expect(snapshot.aggregates).toEqual([{ id: 1, uuid: idOf('rack'), name: 'rack', metadata: {}, hosts: ['n1', 'n2'] }]);
   const rehearsal = rehearse(snapshot);
   const hostsFor = (flavor) =>
-    names(rehearsal.fitting(rehearsal.read({ projectId: 'red', flavor: flavorOf(flavor), image: PLAIN_IMAGE, hints: {} })));
+    names(
+      rehearsal.fitting(rehearsal.read({ projectId: 'red', flavor: flavorOf(flavor), image: PLAIN_IMAGE, hints: {} })),
+    );
   expect(snapshot.flavors.map(hostsFor)).toEqual([['kvm'], ['n1']]);
 });
 
@@ -229,7 +253,11 @@ it('keeps of an image only what the scheduler may read, also from a Glance that 
   const cloud = filled();
   cloud.aggregates.push({ id: 1, uuid: idOf('x'), name: 'x', metadata: { licence: 'paid', owner: 'me' }, hosts: [] });
   const kept = { hw_disk_bus: 'ide', licence: 'paid', os_distro: 'debian', 'trait:CUSTOM_X': 'required' };
-  Object.assign(cloud.images[0], kept, { owner: 'red', direct_url: 'rbd://x', hw_ephemeral_encryption_secret_uuid: 'x' });
+  Object.assign(cloud.images[0], kept, {
+    owner: 'red',
+    direct_url: 'rbd://x',
+    hw_ephemeral_encryption_secret_uuid: 'x',
+  });
   cloud.intercept = failing(/visibility=all/, 400);
   expect((await cloud.take()).images.map(({ properties }) => properties)).toEqual([kept]);
 });
