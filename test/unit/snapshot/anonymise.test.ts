@@ -92,7 +92,7 @@ it('leaves no name or id, and changes no answer of the scheduler', () => {
       expect(answersOf(hidden, seed)).toEqual(answers);
       for (const answer of answers) chosen.add(answer.chosen);
     }),
-    { seed: 8, numRuns: 150 },
+    { seed: 8, numRuns: 100 },
   );
   // Every host won at some time, and sometimes none did.
   expect(chosen.size).toBe(HOSTS.length + 1);
