@@ -97,3 +97,22 @@ export async function furnish({ compute, placement, glance }) {
   await ok(compute.put(`/os-services/${service.id}`, { status: 'disabled', disabled_reason: 'a fan' }));
   return { images, group };
 }
+
+/** Boots `count` servers in one request, and deletes them again. Gives how many each host got, or nothing if it failed. */
+export async function tryInNova({ compute, until }, server, count, hints) {
+  const body = { name: 'trial', networks: 'none', min_count: count, max_count: count, ...server };
+  await ok(compute.post('/servers', { server: body, 'os:scheduler_hints': hints }));
+  const trials = () => serversOf(compute, '/servers/detail?name=trial');
+  const made = await until(async () => {
+    const found = await trials();
+    if (found.length < count || found.some(({ status }) => status === 'BUILD')) throw new Error('Still building.');
+    return found;
+  });
+  for (const { id } of made) await ok(compute.delete(`/servers/${id}`));
+  await until(async () => {
+    if ((await trials()).length > 0) throw new Error('Still deleting.');
+  });
+  const hosts = made.map((each) => each['OS-EXT-SRV-ATTR:host']);
+  if (hosts.includes(null)) return undefined;
+  return Object.fromEntries(hosts.map((host) => [host, hosts.filter((each) => each === host).length]));
+}
