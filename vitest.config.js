@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { LongestFirst } from './test/support/sequencer.ts';
+import { THOROUGH } from './test/support/thorough.ts';
 
 const withPostgres = { globalSetup: ['test/support/postgres-cluster.ts'] };
 // Loading the whole product takes longer than most files' tests, so a worker keeps it from one file to the next.
@@ -28,6 +29,7 @@ export default defineConfig({
       project('postgresql', 120, { ...integration, ...withPostgres }),
       project('system', 300, {
         include: ['test/system/**/*.test.ts'],
+        exclude: THOROUGH ? [] : ['**/*.thorough.test.ts'],
         isolate: false,
         globalSetup: [...withPostgres.globalSetup, 'test/support/stock-client.ts'],
       }),
