@@ -10,14 +10,20 @@ import { afterwards } from './scope.ts';
 
 const LAUNCHER = fileURLToPath(new URL('stock-programs.py', import.meta.url));
 
+async function execute(url, statement) {
+  const client = new pg.Client(url);
+  await client.connect();
+  await client.query(statement).finally(() => client.end());
+}
+
 /** Makes an empty database in the tests' PostgreSQL, and gives its URL. */
 export async function newDatabase(stem) {
-  const url = new URL(inject('postgresUrl'));
   const name = `${stem}_${crypto.randomUUID().slice(0, 8)}`;
-  const client = new pg.Client(url.href);
-  await client.connect();
-  await client.query(`create database ${name}`).finally(() => client.end());
-  return new URL(name, url).href;
+  await execute(inject('postgresUrl'), `create database ${name}`);
+  const url = new URL(name, inject('postgresUrl')).href;
+  // A move between cells writes a boolean into an integer column, which Nova's usual database, MySQL, allows.
+  await execute(url, "update pg_cast set castcontext = 'a' where castsource = 'bool'::regtype and casttarget = 'int4'::regtype");
+  return url;
 }
 
 /** Runs programs of one OpenStack project, one order at a time. What they print is kept in `directory`. */

@@ -31,6 +31,11 @@ export function refuseRealBackends(configuration: Configuration<Options>): void 
   // Whoever listens would take the twin's servers for the real ones, whose ids they have.
   if (settings.oslo_messaging_notifications.driver.some((driver) => driver.startsWith('messaging')))
     configuration.fail('oslo_messaging_notifications', 'driver', cause);
+  // A twin has no use for a broker, so a file that names one is a real service's, and so is the database in it.
+  if (settings.DEFAULT.transport_url && settings.database.connection) {
+    const advice = 'Give a file with only the [scheduler] and [filter_scheduler] sections of a nova.conf';
+    configuration.fail('database', 'connection', `beside a transport_url, this is taken for a real cloud's. ${advice}`);
+  }
   for (const kind of ['webhook', 'switch', 'share_backend'] as const) {
     for (const name of settings[`${kind}:NAME`].keys()) throw new OperatorError(`[${kind}:${name}]: ${cause}`);
   }

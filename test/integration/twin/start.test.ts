@@ -165,4 +165,10 @@ describe("a twin's configuration", () => {
     const twin = await twinOf(small());
     expect(() => twin.checkConfiguration(configurationOf(twin, text))).toThrow(`${label}: a twin is simulated`);
   });
+
+  it("may not have the database of a whole nova.conf", async () => {
+    const text = '[DEFAULT]\ntransport_url = rabbit://127.0.0.1:9/\n[database]\nconnection = postgresql://127.0.0.1:9/nova';
+    const twin = await twinOf(small());
+    expect(() => twin.checkConfiguration(configurationOf(twin, text))).toThrow(/\[database\] connection: .*a real cloud's/);
+  });
 });
