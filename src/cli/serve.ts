@@ -47,9 +47,15 @@ export function addServeCommand(program: Command): void {
       // Loading a twin makes much that is short-lived, and takes far longer with so little room.
       if (options.snapshot === undefined) setFlagsFromString('--semi-space-growth-factor=1');
       const { serve } = await import('../app/serve.ts');
-      const cloud = await serve(options, console.log);
+      // Listens from before "ready" is printed. A signal that comes sooner ends the process, which any start survives.
+      const signal = new Promise<NodeJS.Signals>((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
+      const cloud = await Promise.race([serve(options, console.log), signal]);
+      if (typeof cloud === 'string') {
+        process.kill(process.pid, cloud);
+        return;
+      }
       setFlagsFromString('--semi-space-growth-factor=2');
-      await new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
+      await signal;
       await cloud.stop();
     });
 }
