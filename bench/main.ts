@@ -8,6 +8,7 @@ import { measureDecision } from './decision.ts';
 import { measureDemo } from './demo.ts';
 import { measureDisk } from './disk.ts';
 import { measureFixes } from './fixes.ts';
+import { measureDrain } from './drain.ts';
 import { measureMoves } from './moves.ts';
 import { measureOvn } from './ovn.ts';
 import { measurePlacement } from './placement/index.ts';
@@ -33,6 +34,7 @@ const BENCHMARKS = {
   'active-iq': measureActiveIq,
   twin: measureTwin,
   'what-if': measureWhatIf,
+  drain: measureDrain,
 };
 
 function choose(args: readonly string[]): (() => unknown)[] {
