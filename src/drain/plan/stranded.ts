@@ -1,6 +1,6 @@
 // Says why servers stay, and what would let them move. Like cases are judged once.
 import { groupBy } from '../../base/collections.ts';
-import { smallestFixes, type ChangeKind } from '../../rehearsal/index.ts';
+import { flavorOf, smallestFixes } from '../../rehearsal/index.ts';
 import { refusalMessage, type Step } from '../../scheduling/index.ts';
 import type { RequestSpec } from '../../services/compute/index.ts';
 import type { Stranded } from '../plan-format.ts';
@@ -10,18 +10,6 @@ import type { Obstacle } from './obstacles.ts';
 /** In the steps that `smallestFixes` counts: for one case, and for all. */
 const FIX_BUDGET = { one: 1000, all: 20_000, least: 100 };
 const FIXES_SHOWN = 3;
-
-/** What can be done about a server that exists: its zone, hints and ports are set. */
-const FIX_KINDS: readonly ChangeKind[] = [
-  'enable-host',
-  'bring-back-host',
-  'move-server',
-  'use-flavor',
-  'drop-extra-spec',
-  'drop-image-property',
-  'shrink',
-  'leave-group',
-];
 
 const NO_HOST: Omit<Obstacle, 'reason'> = { code: 'no-host', advice: 'Add a host that could take it.' };
 const KEPT_APART: Obstacle = {
@@ -71,10 +59,11 @@ export function strandedOf(
   const groups = [...groupBy(cases, ({ reason, advice }) => reason + advice).values()].sort((a, b) => b.length - a.length);
   const scheduled = groups.filter(([first]) => first?.isScheduled).length;
   const budget = Math.max(FIX_BUDGET.least, Math.min(FIX_BUDGET.one, FIX_BUDGET.all / scheduled));
+  const flavors = drain.snapshot.flavors.filter(({ listed, is_public }) => listed && is_public).map(flavorOf);
   let searches = FIX_BUDGET.all / budget;
   return groups.map((group) => {
     const { code, reason, advice, mover, isScheduled } = group[0] as Case;
-    const options = { kinds: FIX_KINDS, excludedHosts: drain.sources, budget, limit: FIXES_SHOWN };
+    const options = { flavors, excludedHosts: drain.sources, budget, limit: FIXES_SHOWN };
     const found = isScheduled && searches-- > 0 ? smallestFixes(drain.rehearsal, mover.spec, options) : [];
     const fixes = found.map(({ summary, changes }) => ({ summary, changes: [...changes] }));
     const servers = group.map(({ mover: { guest } }) => ({ id: guest.id, name: guest.name, host: guest.host }));

@@ -5,7 +5,7 @@ import { spread } from './spread.ts';
 export type { Item, Kind, Problem, Tally } from './board.ts';
 
 /** In hosts and items looked at: a few seconds at the most. */
-const MOST_EFFORT = 3e8;
+const MOST_EFFORT = 1e8;
 const EFFORT_PER_ITEM = 1e5;
 
 /** The items that have a place, hardest first. `effort` scales the work that is spent on dead ends. */

@@ -7,6 +7,7 @@ import { cheapest } from './spread.ts';
 const HOSTS_COMPARED = 48;
 /** How long a chain may grow, in each sweep over the items that are left. */
 const CHAIN_LENGTHS = [8, 40, 200, 1000, 5000];
+const MOST_STEPS_PER_ITEM = 10;
 /** After this many failures in a row, a sweep passes over the rest of a kind. */
 const PATIENCE = 4;
 
@@ -46,7 +47,8 @@ export class Repair {
   run(): void {
     // Some of the budget is kept for the trades.
     const kept = this.#budget / 4;
-    for (const length of CHAIN_LENGTHS) this.#sweep(kept, (item) => this.#chain(item, length));
+    const longest = MOST_STEPS_PER_ITEM * this.#kinds.length;
+    for (const length of CHAIN_LENGTHS) this.#sweep(kept, (item) => this.#chain(item, Math.min(length, longest)));
     while (this.#sweep(0, (item) => this.#trade(item)));
   }
 
