@@ -64,9 +64,17 @@ async function measureTightFleets(fill: number): Promise<void> {
     const began = performance.now();
     const { moves } = planDrain(snapshot, settings, { scope: { cell: 'old' } });
     const seconds = (performance.now() - began) / 1000;
-    const planned = play(snapshot, settings, moves.map(({ server, target }) => [server, target]));
+    const planned = play(
+      snapshot,
+      settings,
+      moves.map(({ server, target }) => [server, target]),
+    );
     if (planned !== moves.length) throw new Error('The scheduler refused a planned move.');
-    const oneByOne = play(snapshot, settings, [...solution.keys()].map((id) => [id]));
+    const oneByOne = play(
+      snapshot,
+      settings,
+      [...solution.keys()].map((id) => [id]),
+    );
     runs.push({ all: solution.size, planned, oneByOne, seconds });
   }
   const sumOf = (key: keyof (typeof runs)[number]): number => runs.reduce((sum, run) => sum + run[key], 0);

@@ -75,7 +75,16 @@ export function tightFleet(fill: number, seed: number): { snapshot: Snapshot; so
   }
   const full = shuffled(targets.flatMap((target) => brimful(target).map((flavor) => ({ target, flavor }))));
   const spare = [0, 1].map(
-    (at) => totalOf(full.map(({ flavor }) => flavor.size), at) - fill * totalOf(targets.map(({ size }) => size), at),
+    (at) =>
+      totalOf(
+        full.map(({ flavor }) => flavor.size),
+        at,
+      ) -
+      fill *
+        totalOf(
+          targets.map(({ size }) => size),
+          at,
+        ),
   );
   const kept = full.filter(({ flavor: { size } }) => {
     if (spare.some((amount, at) => amount < (size[at] ?? 0))) return true;
@@ -144,9 +153,22 @@ export function tightFleet(fill: number, seed: number): { snapshot: Snapshot; so
       listed: true,
     })),
     images: [
-      { id: idOf('image'), name: 'image', disk_format: 'raw', min_ram_mb: 0, min_disk_gb: 0, properties: {}, listed: true },
+      {
+        id: idOf('image'),
+        name: 'image',
+        disk_format: 'raw',
+        min_ram_mb: 0,
+        min_disk_gb: 0,
+        properties: {},
+        listed: true,
+      },
     ],
-    groups: groups.map((_, at) => ({ id: idOf(`group-${at}`), policy: 'anti-affinity', max_per_host: 1, project: 'one' })),
+    groups: groups.map((_, at) => ({
+      id: idOf(`group-${at}`),
+      policy: 'anti-affinity',
+      max_per_host: 1,
+      project: 'one',
+    })),
     servers,
   };
   return { snapshot, solution };

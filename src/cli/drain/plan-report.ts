@@ -7,7 +7,8 @@ const MOST_ROWS = 20;
 const MOST_CASES = 20;
 const MOST_NAMES = 4;
 
-const strandedCount = (cases: readonly Stranded[]): number => cases.reduce((sum, { servers }) => sum + servers.length, 0);
+const strandedCount = (cases: readonly Stranded[]): number =>
+  cases.reduce((sum, { servers }) => sum + servers.length, 0);
 
 export const planSummary = ({ scope, sources, targets, moves, stranded, notes }: Plan, file: string) => ({
   file,
@@ -30,7 +31,10 @@ function movesTable(moves: readonly PlannedMove[]): string {
     shown(flavor.name) + (new_flavor ? ` -> ${shown(new_flavor.name)}` : '');
   if (moves.length <= MOST_ROWS) {
     const To = ({ target, steered }: PlannedMove): string => oneLine(target) + (steered ? '' : ' (not steered)');
-    return table<PlannedMove>({ Server: ({ name }) => shown(name), Flavor: flavorOf, From: ({ source }) => oneLine(source), To }, moves);
+    return table<PlannedMove>(
+      { Server: ({ name }) => shown(name), Flavor: flavorOf, From: ({ source }) => oneLine(source), To },
+      moves,
+    );
   }
   const rows = [...groupBy(moves, flavorOf)].sort(([, a], [, b]) => b.length - a.length);
   const hosts = (like: readonly PlannedMove[], end: 'source' | 'target'): string =>

@@ -42,7 +42,8 @@ async function plan(options: Options, command: Command): Promise<void> {
   const { planReport, planSummary } = await import('./plan-report.ts');
   const flavorMap = [
     ...(options.flavorMap ?? []).map(
-      (text) => parseFlavorPair(text) ?? command.error('error: --flavor-map takes OLD=NEW. For a file, use --flavor-map-file'),
+      (text) =>
+        parseFlavorPair(text) ?? command.error('error: --flavor-map takes OLD=NEW. For a file, use --flavor-map-file'),
     ),
     ...(flavorMapFile === undefined ? [] : readFlavorPairs(flavorMapFile)),
   ];
@@ -67,8 +68,16 @@ export function addPlanCommand(drain: Command): void {
     .command('plan')
     .description('plan the moves that empty some hosts, and change nothing; exit 1 if any server cannot move');
   command
-    .addOption(new Option('--cell <name>', 'empty this cell').argParser(once(command, '--cell')).conflicts(['aggregate', 'host']))
-    .addOption(new Option('--aggregate <name>', "empty this aggregate's hosts").argParser(once(command, '--aggregate')).conflicts('host'))
+    .addOption(
+      new Option('--cell <name>', 'empty this cell')
+        .argParser(once(command, '--cell'))
+        .conflicts(['aggregate', 'host']),
+    )
+    .addOption(
+      new Option('--aggregate <name>', "empty this aggregate's hosts")
+        .argParser(once(command, '--aggregate'))
+        .conflicts('host'),
+    )
     .option('--host <name>', 'empty this host; may be repeated', repeated)
     .requiredOption('--output <file>', 'where to write the plan')
     .option('--flavor-map <old=new>', 'resize servers of one flavor to another; may be repeated', repeated)

@@ -43,7 +43,9 @@ function scheduledStep(drain: Drain, ties: Ties, mover: Mover): Step | undefined
   const found = orRefusal(() => rehearsal.decide(rehearsal.read(mover.spec)).found);
   if (typeof found !== 'object') return undefined;
   const { name, up } = found.host;
-  return up && !sources.has(name) && ties.allows(mover.guest, name) ? { mover, target: name, claims: found.allocations } : undefined;
+  return up && !sources.has(name) && ties.allows(mover.guest, name)
+    ? { mover, target: name, claims: found.allocations }
+    : undefined;
 }
 
 function packedSteps(drain: Drain, ties: Ties, movers: readonly Mover[]): Step[] {
@@ -97,6 +99,10 @@ export function assign(drain: Drain, ties: Ties, movers: readonly Mover[]): Assi
   if (!followed) return { steps, following: 'differs' };
   // The scheduler's choices may have left room that the packer's did not.
   const moved = new Set(steps.map(({ mover }) => mover));
-  const more = packedSteps(drain, ties, movers.filter((mover) => !moved.has(mover)));
+  const more = packedSteps(
+    drain,
+    ties,
+    movers.filter((mover) => !moved.has(mover)),
+  );
   return { steps: [...steps, ...more], following: 'follows' };
 }

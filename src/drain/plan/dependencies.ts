@@ -49,9 +49,16 @@ const amountsIn = (allocations: Allocations) =>
 
 /** Only where moves both claim and give back can their order matter, as on a sharing provider. */
 function poolsOf(steps: readonly Step[], after: PlacementIndexView): Map<string, Pool> {
-  const claimed = groupBy(steps.flatMap(({ claims }) => amountsIn(claims)), ({ key }) => key);
-  const released = groupBy(steps.flatMap(({ mover }) => amountsIn(mover.guest.allocations)), ({ key }) => key);
-  const sumOf = (parts: readonly { amount: number }[] = []): number => parts.reduce((sum, { amount }) => sum + amount, 0);
+  const claimed = groupBy(
+    steps.flatMap(({ claims }) => amountsIn(claims)),
+    ({ key }) => key,
+  );
+  const released = groupBy(
+    steps.flatMap(({ mover }) => amountsIn(mover.guest.allocations)),
+    ({ key }) => key,
+  );
+  const sumOf = (parts: readonly { amount: number }[] = []): number =>
+    parts.reduce((sum, { amount }) => sum + amount, 0);
   const pools = new Map<string, Pool>();
   for (const [key, parts] of released) {
     const [first] = claimed.get(key) ?? [];
@@ -69,7 +76,10 @@ export function dependenciesOf(steps: readonly Step[], after: PlacementIndexView
   const earlier = new Set<string>();
   const lastOfGroup = new Map<string, string>();
   return steps.map(({ mover: { guest }, claims }) => {
-    const { id, spec: { group } } = guest;
+    const {
+      id,
+      spec: { group },
+    } = guest;
     const waits = [
       ...amountsIn(claims).flatMap(({ key, amount }) => pools.get(key)?.take(amount) ?? []),
       ...joinedBy(guest).filter((other) => earlier.has(other)),

@@ -25,7 +25,13 @@ export interface DrainOptions {
   readonly notes?: readonly string[] | undefined;
 }
 
-const planHost = ({ name, service, provider, cell, zone }: SnapshotHost): PlanHost => ({ name, service, provider, cell, zone });
+const planHost = ({ name, service, provider, cell, zone }: SnapshotHost): PlanHost => ({
+  name,
+  service,
+  provider,
+  cell,
+  zone,
+});
 
 function planFlavor({ id, name, vcpus, ram_mb, root_gb, ephemeral_gb, swap_mb }: SnapshotFlavor): PlanFlavor {
   return { id, name, vcpus, ram_mb, root_gb, ephemeral_gb, swap_mb };
@@ -86,6 +92,10 @@ export function planDrain(snapshot: Snapshot, settings: RehearsalSettings, optio
     sources: sources.map(planHost),
     targets: snapshot.hosts.filter(({ name }) => targets.has(name)).map(planHost),
     moves: plannedMoves(drain, steps),
-    stranded: strandedOf(drain, held, movable.filter((mover) => !moved.has(mover))),
+    stranded: strandedOf(
+      drain,
+      held,
+      movable.filter((mover) => !moved.has(mover)),
+    ),
   };
 }

@@ -69,7 +69,9 @@ export function moversOf(drain: Drain, flavorMap: ReadonlyMap<string, SnapshotFl
   const onVolumes = new Set(snapshot.servers.filter(({ image }) => image === null).map(({ id }) => id));
   // A project matters only to a plug-in, or where an aggregate names it.
   const namedProjects = new Set(
-    snapshot.aggregates.flatMap(({ metadata }) => Object.values(metadata).flatMap((list) => list.trim().split(/\s*,\s*/))),
+    snapshot.aggregates.flatMap(({ metadata }) =>
+      Object.values(metadata).flatMap((list) => list.trim().split(/\s*,\s*/)),
+    ),
   );
   const guests = [...sources].flatMap((name) => rehearsal.guestsOn(name)).sort((a, b) => (a.id < b.id ? -1 : 1));
   return guests.map((guest) => {
@@ -80,7 +82,8 @@ export function moversOf(drain: Drain, flavorMap: ReadonlyMap<string, SnapshotFl
     };
     const open = rehearsal.specToMove(guest, flavor);
     const isConfined = drain.staysInCell || (!drain.isBerth && Boolean(open.ports?.length));
-    const spec = isConfined && open.departure ? { ...open, departure: { ...open.departure, gate: 'policy' as const } } : open;
+    const spec =
+      isConfined && open.departure ? { ...open, departure: { ...open.departure, gate: 'policy' as const } } : open;
     const { image, projectId } = spec;
     const likeness = JSON.stringify([
       [spec.flavor.id, spec.flavor.rootGb, image.diskFormat, image.properties, spec.zone, spec.needsPlugging],

@@ -16,7 +16,8 @@ export function notesOn(drain: Drain, { claimedHosts }: Ties, { steps, following
   const crossing = steps.filter(({ mover, target }) => mover.spec.departure?.cell !== rehearsal.host(target)?.cell);
   const resizes = steps.filter(({ mover }) => mover.newFlavor);
   const grows = resizes.some(
-    ({ mover: { guest, spec } }) => spec.flavor.vcpus > guest.spec.flavor.vcpus || spec.flavor.ramMb > guest.spec.flavor.ramMb,
+    ({ mover: { guest, spec } }) =>
+      spec.flavor.vcpus > guest.spec.flavor.vcpus || spec.flavor.ramMb > guest.spec.flavor.ramMb,
   );
   const claimed = claimedHosts.filter((name) => sources.has(name));
   const unlisted = snapshot.hosts.filter(({ name, has_unlisted_servers }) => has_unlisted_servers && sources.has(name));

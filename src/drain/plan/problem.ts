@@ -59,7 +59,9 @@ function remembered<T>(known: Map<string, T>, key: string, make: () => T): T {
 /** The problem has an item for each party. */
 export function problemOf(drain: Drain, ties: Ties, parties: readonly Party[]): { problem: Problem; hosts: string[] } {
   const { rehearsal, sources } = drain;
-  const hosts = [...rehearsal.hosts()].filter(({ name }) => !sources.has(name)).sort((a, b) => (a.name < b.name ? -1 : 1));
+  const hosts = [...rehearsal.hosts()]
+    .filter(({ name }) => !sources.has(name))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
   const positions = new Map(hosts.map(({ name }, at) => [name, at]));
   const cells = [...new Set(hosts.map(({ cell }) => cell))];
 
@@ -68,8 +70,13 @@ export function problemOf(drain: Drain, ties: Ties, parties: readonly Party[]): 
     const spec = aloneSpec(like[0] as Mover);
     const answer = orRefusal(() => {
       const request = rehearsal.read(spec);
-      const fitting = rehearsal.fitting(request).filter(({ name, up, disabled }) => up && !disabled && positions.has(name));
-      return { amounts: demandsOf(request), hosts: Int32Array.from(fitting.map(({ name }) => positions.get(name) as number)) };
+      const fitting = rehearsal
+        .fitting(request)
+        .filter(({ name, up, disabled }) => up && !disabled && positions.has(name));
+      return {
+        amounts: demandsOf(request),
+        hosts: Int32Array.from(fitting.map(({ name }) => positions.get(name) as number)),
+      };
     });
     const known = typeof answer === 'string' ? { amounts: new Map<string, number>(), hosts: new Int32Array() } : answer;
     return { likeness, cell: cells.indexOf(spec.departure?.cell ?? ''), ...known };
@@ -88,7 +95,10 @@ export function problemOf(drain: Drain, ties: Ties, parties: readonly Party[]): 
   const tallies = new Map<string, Tally>();
   function tallyOf(rule: Rule): Tally {
     return remembered(tallies, rule.key, () => {
-      const held = groupBy(rule.hosts().flatMap((name) => positions.get(name) ?? []), (host) => host);
+      const held = groupBy(
+        rule.hosts().flatMap((name) => positions.get(name) ?? []),
+        (host) => host,
+      );
       const counts = new Map([...held].map(([host, each]) => [host, each.length]));
       return { counts, most: rule.most, aversion: rule.aversion };
     });

@@ -23,7 +23,11 @@ function hostsOfAggregate({ aggregates, hosts }: Snapshot, name: string): Snapsh
   const aggregate =
     aggregates.find((each) => each.name === name) ??
     aggregates.find(({ id, uuid }) => uuid === name || String(id) === name) ??
-    missing('aggregate', name, aggregates.map((each) => each.name));
+    missing(
+      'aggregate',
+      name,
+      aggregates.map((each) => each.name),
+    );
   const members = new Set(aggregate.hosts);
   const found = hosts.filter((host) => members.has(host.name));
   return found.length > 0 ? found : missing('host in aggregate', name, []);

@@ -56,7 +56,9 @@ export function strandedOf(
   unplaced: readonly Mover[],
 ): Stranded[] {
   const cases: Case[] = [...held, ...casesOf(drain, unplaced)];
-  const groups = [...groupBy(cases, ({ reason, advice }) => reason + advice).values()].sort((a, b) => b.length - a.length);
+  const groups = [...groupBy(cases, ({ reason, advice }) => reason + advice).values()].sort(
+    (a, b) => b.length - a.length,
+  );
   const scheduled = groups.filter(([first]) => first?.isScheduled).length;
   const budget = Math.max(FIX_BUDGET.least, Math.min(FIX_BUDGET.one, FIX_BUDGET.all / scheduled));
   const flavors = drain.snapshot.flavors.filter(({ listed, is_public }) => listed && is_public).map(flavorOf);

@@ -16,7 +16,8 @@ export interface Rule {
 const hinted = (hints: Guest['spec']['hints'] = {}, hint: string): string[] =>
   (own(hints, hint) ?? []).map((id) => id.toLowerCase());
 
-export const joinedBy = ({ id, spec }: Guest): string[] => hinted(spec.hints, 'same_host').filter((each) => each !== id);
+export const joinedBy = ({ id, spec }: Guest): string[] =>
+  hinted(spec.hints, 'same_host').filter((each) => each !== id);
 
 export class Ties {
   readonly #drain: Drain;
@@ -29,7 +30,9 @@ export class Ties {
     const { servers, hosts, other_claims } = drain.snapshot;
     this.#drain = drain;
     const pairs = servers.flatMap(({ id, hints }) =>
-      hinted(hints, 'different_host').flatMap((other) => (other === id ? [] : [[id, other] as const, [other, id] as const])),
+      hinted(hints, 'different_host').flatMap((other) =>
+        other === id ? [] : [[id, other] as const, [other, id] as const],
+      ),
     );
     this.#avoided = groupBy(pairs, ([id]) => id);
     const providers = other_claims.flatMap(({ allocations }) => Object.keys(allocations));

@@ -45,6 +45,9 @@ it.each([
 
 it('reads a flavor map as people save it, and names a line that is wrong', () => {
   const pairs = readFlavorPairs(fileWith('\uFEFF# old to new\r\n m1 small = "m2#small" # note\r\n\r\n小=大'));
-  expect(pairs.map(({ from, to }) => [from, to])).toEqual([['m1 small', 'm2#small'], ['小', '大']]);
+  expect(pairs.map(({ from, to }) => [from, to])).toEqual([
+    ['m1 small', 'm2#small'],
+    ['小', '大'],
+  ]);
   expect(() => readFlavorPairs(fileWith('a=b\nc d\n'))).toThrow(':2: expected OLD=NEW');
 });

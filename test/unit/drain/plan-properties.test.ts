@@ -22,7 +22,9 @@ const GROUPS = [
 
 const inventory = (total) => ({ total, reserved: 0, min_unit: 1, max_unit: total, step_size: 1, allocation_ratio: 1 });
 const amounts = (allocations) =>
-  Object.entries(allocations).flatMap(([uuid, held]) => Object.entries(held).map(([name, amount]) => ({ uuid, name, amount })));
+  Object.entries(allocations).flatMap(([uuid, held]) =>
+    Object.entries(held).map(([name, amount]) => ({ uuid, name, amount })),
+  );
 
 function aCloud(random) {
   const below = (count) => Math.floor(random() * count);
@@ -50,7 +52,14 @@ function aCloud(random) {
   const snapshot = aSnapshot({ hosts, flavors: FLAVORS, groups: GROUPS, servers });
 
   const roots = [...snapshot.providers];
-  const provider = (name, parent, inventories, traits = []) => ({ uuid: idOf(name), name, parent, inventories, traits, aggregates: [] });
+  const provider = (name, parent, inventories, traits = []) => ({
+    uuid: idOf(name),
+    name,
+    parent,
+    inventories,
+    traits,
+    aggregates: [],
+  });
   for (const { name, uuid } of roots.filter(() => random() < 0.6)) {
     for (const card of [1, 2]) snapshot.providers.push(provider(`${name}-gpu${card}`, uuid, { VGPU: inventory(3) }));
   }
@@ -80,7 +89,8 @@ function breaches(snapshot, plan, choose) {
   const places = new Map(snapshot.servers.map(({ id, host }) => [id, [host]]));
   const used = {};
   const add = (allocations, sign) => {
-    for (const { uuid, name, amount } of amounts(allocations)) used[uuid + name] = (used[uuid + name] ?? 0) + sign * amount;
+    for (const { uuid, name, amount } of amounts(allocations))
+      used[uuid + name] = (used[uuid + name] ?? 0) + sign * amount;
   };
   for (const { allocations } of snapshot.servers) add(allocations, 1);
 
@@ -96,8 +106,14 @@ function breaches(snapshot, plan, choose) {
       check(`room for ${name}`, used[uuid + name] <= providers.get(uuid).inventories[name].total);
       check('provider', [uuid, providers.get(uuid).parent].includes(host.provider) || uuid === POOL);
     }
-    const needs = { VCPU: flavor.vcpus, MEMORY_MB: flavor.ram_mb, DISK_GB: flavor.root_gb, VGPU: flavor.id === 'gpu' ? 2 : undefined };
-    for (const [name, amount] of Object.entries(needs)) check(`claim of ${name}`, claims.find((each) => each.name === name)?.amount === amount);
+    const needs = {
+      VCPU: flavor.vcpus,
+      MEMORY_MB: flavor.ram_mb,
+      DISK_GB: flavor.root_gb,
+      VGPU: flavor.id === 'gpu' ? 2 : undefined,
+    };
+    for (const [name, amount] of Object.entries(needs))
+      check(`claim of ${name}`, claims.find((each) => each.name === name)?.amount === amount);
     check('status', server.status !== 'PAUSED' && hosts.get(server.host).up);
     check('host', host.cell === 'new' && host.up && !host.disabled);
     check('zone', server.zone === null || server.zone === host.zone);
@@ -107,17 +123,26 @@ function breaches(snapshot, plan, choose) {
     if (policy === 'anti-affinity') check(policy, there.filter(isMember).length < max_per_host);
     if (policy === 'affinity') {
       check(policy, there.some(isMember));
-      check('one member at a time', others.filter(isMember).every(({ id }) => places.get(id).length === 1));
+      check(
+        'one member at a time',
+        others.filter(isMember).every(({ id }) => places.get(id).length === 1),
+      );
     }
     const { same_host, different_host = [] } = server.hints;
     check('same_host', !same_host || there.some(({ id }) => same_host.includes(id) && places.get(id).length === 1));
-    check('different_host', !there.some(({ id, hints }) => different_host.includes(id) || hints.different_host?.includes(server.id)));
+    check(
+      'different_host',
+      !there.some(({ id, hints }) => different_host.includes(id) || hints.different_host?.includes(server.id)),
+    );
     places.get(server.id).push(host.name);
   }
 
   const [waiting, running, confirmed] = [new Set(plan.moves), new Set(), new Set()];
   while (confirmed.size < plan.moves.length) {
-    const move = choose([...waiting].filter(({ after }) => after.every((id) => confirmed.has(id))), [...running]);
+    const move = choose(
+      [...waiting].filter(({ after }) => after.every((id) => confirmed.has(id))),
+      [...running],
+    );
     if (waiting.delete(move)) {
       start(move);
       running.add(move);
@@ -134,7 +159,8 @@ function breaches(snapshot, plan, choose) {
 const ORDERS = {
   'its own order': () => (ready, running) => running[0] ?? ready[0],
   'all at once, from the end': () => (ready, running) => ready.at(-1) ?? running.at(-1),
-  'any order': (random) => (ready, running) => [...ready, ...running][Math.floor(random() * (ready.length + running.length))],
+  'any order': (random) => (ready, running) =>
+    [...ready, ...running][Math.floor(random() * (ready.length + running.length))],
 };
 
 const CASES = Array.from({ length: CLOUDS }, (_, seed) => {

@@ -20,7 +20,11 @@ describe('packing', () => {
 
   it('repairs the dead end that largest-first runs into', () => {
     const servers = on('old', ...[3, 3, 2, 2, 2].map((vcpus) => ({ flavor: `c${vcpus}` })));
-    const made = plan({ hosts: [old(), { name: 'a', vcpus: 6 }, { name: 'b', vcpus: 6 }], flavors: sized(2, 3), servers });
+    const made = plan({
+      hosts: [old(), { name: 'a', vcpus: 6 }, { name: 'b', vcpus: 6 }],
+      flavors: sized(2, 3),
+      servers,
+    });
     expect(made.stranded).toEqual([]);
     expect(targets(made)['old-0']).toBe(targets(made)['old-1']);
   });
@@ -49,7 +53,11 @@ describe('packing', () => {
 
   it('moves a server with the one that it must join, and after it', () => {
     const servers = on('old', { hints: { same_host: [idOf('old-1')] }, flavor: 'c3' }, {});
-    const made = plan({ hosts: [old(), { name: 'a', vcpus: 3 }, { name: 'b', vcpus: 4 }], flavors: sized(1, 3), servers });
+    const made = plan({
+      hosts: [old(), { name: 'a', vcpus: 3 }, { name: 'b', vcpus: 4 }],
+      flavors: sized(1, 3),
+      servers,
+    });
     expect(made.moves).toMatchObject([
       { name: 'old-1', target: 'b', after: [] },
       { name: 'old-0', target: 'b', after: [idOf('old-1')] },
@@ -66,7 +74,11 @@ describe('affinity groups', () => {
     { cloud: 'Nova', host: {}, members: 1, moves: 0 },
     { cloud: 'Berth', host: { capabilities: {} }, members: 2, moves: 0 },
   ])('on $cloud, moves $moves of $members', ({ host, members, moves }) => {
-    const made = plan({ hosts: [old('old', host), { name: 'a' }], groups, servers: on('old', ...Array(members).fill(member)) });
+    const made = plan({
+      hosts: [old('old', host), { name: 'a' }],
+      groups,
+      servers: on('old', ...Array(members).fill(member)),
+    });
     expect(made.moves).toHaveLength(moves);
     expect(Object.values(codes(made))).toEqual(Array(members - moves).fill('affinity'));
   });
@@ -83,11 +95,21 @@ describe('affinity groups', () => {
 
 describe('servers that cannot move', () => {
   it('gives each its reason and a remedy', () => {
-    const metal = { 'resources:VCPU': '0', 'resources:MEMORY_MB': '0', 'resources:DISK_GB': '0', 'resources:CUSTOM_X': '1' };
+    const metal = {
+      'resources:VCPU': '0',
+      'resources:MEMORY_MB': '0',
+      'resources:DISK_GB': '0',
+      'resources:CUSTOM_X': '1',
+    };
     const made = plan(
       {
         hosts: [old(), old('dead', { up: false }), { name: 'a' }],
-        flavors: [{ name: 'small' }, { name: 'metal', extra_specs: metal }, { name: 'deep', root_gb: 50 }, { name: 'roomy', ram_mb: 4096 }],
+        flavors: [
+          { name: 'small' },
+          { name: 'metal', extra_specs: metal },
+          { name: 'deep', root_gb: 50 },
+          { name: 'roomy', ram_mb: 4096 },
+        ],
         images: [{ name: 'plain' }, { name: 'hungry', min_ram_mb: 2048 }],
         servers: [
           ...on('old', { status: 'PAUSED' }, { status: 'VERIFY_RESIZE' }, { flavor: 'metal' }, { flavor: 'deep' }),
@@ -111,7 +133,10 @@ describe('servers that cannot move', () => {
   });
 
   it('lists like cases once, with a fix that leaves the sources alone', () => {
-    const made = plan({ hosts: [old(), old('empty'), { name: 'spare', disabled: true }], servers: on('old', {}, {}, {}) });
+    const made = plan({
+      hosts: [old(), old('empty'), { name: 'spare', disabled: true }],
+      servers: on('old', {}, {}, {}),
+    });
     expect(made.stranded).toHaveLength(1);
     expect(made.stranded[0].servers).toHaveLength(3);
     expect(made.stranded[0].fixes.map(({ changes }) => changes)).toEqual([[{ kind: 'enable-host', host: 'spare' }]]);
@@ -123,9 +148,18 @@ describe('new flavors', () => {
   const flavorMap = [{ from: 'small', to: 'next' }];
 
   it('sends resizes where the scheduler would, and marks them as not steered', () => {
-    const cloud = { hosts: [old(), { name: 'a' }, { name: 'b', memory_mb: 65_536 }], flavors, servers: on('old', {}, {}) };
+    const cloud = {
+      hosts: [old(), { name: 'a' }, { name: 'b', memory_mb: 65_536 }],
+      flavors,
+      servers: on('old', {}, {}),
+    };
     const { moves } = plan(cloud, { flavorMap }, { filter_scheduler: { ram_weight_multiplier: -10 } });
-    const expected = { target: 'a', steered: false, new_flavor: { name: 'next' }, claims: { [idOf('a')]: { VCPU: 2 } } };
+    const expected = {
+      target: 'a',
+      steered: false,
+      new_flavor: { name: 'next' },
+      claims: { [idOf('a')]: { VCPU: 2 } },
+    };
     expect(moves).toMatchObject([expected, expected]);
   });
 
@@ -136,7 +170,12 @@ describe('new flavors', () => {
         flavors: [...sized(2, 3), { name: 'x' }, { name: 'y' }],
         servers: on('old', ...[...'xxyyy'].map((flavor) => ({ flavor }))),
       },
-      { flavorMap: [{ from: 'x', to: 'c3' }, { from: 'y', to: 'c2' }] },
+      {
+        flavorMap: [
+          { from: 'x', to: 'c3' },
+          { from: 'y', to: 'c2' },
+        ],
+      },
     );
     expect(made.stranded).toEqual([]);
     expect(made.notes.join()).toContain('Left to itself it would strand');

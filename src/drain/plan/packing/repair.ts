@@ -109,7 +109,9 @@ export class Repair {
     const holdsTwo = (other: number, host: number): boolean => {
       const { free, resources } = board.problem;
       const given = board.item(other).kind.demand;
-      return kind.demand.every((amount, at) => 2 * amount <= (free[host * resources + at] as number) + (given[at] as number));
+      return kind.demand.every(
+        (amount, at) => 2 * amount <= (free[host * resources + at] as number) + (given[at] as number),
+      );
     };
     for (const host of kind.hosts) {
       const others = board.itemsOn[host] as number[];
