@@ -18,6 +18,7 @@ const catalogSchema = Type.Array(
 const loginReply = Type.Object({
   token: Type.Object({
     project: Type.Optional(Type.Object({ id: Type.String() })),
+    user: Type.Optional(Type.Object({ id: Type.String() })),
     catalog: Type.Optional(catalogSchema),
   }),
 });
@@ -29,6 +30,7 @@ export interface Session {
     readonly endpoints: readonly { readonly interface: string; readonly url: string; readonly region_id?: unknown }[];
   }[];
   readonly projectId?: string | undefined;
+  readonly userId?: string | undefined;
   /** False for a Keystone. */
   readonly issuedByBerth: boolean;
 }
@@ -104,6 +106,7 @@ export function loginFor(cloud: CloudSettings, send: Transport): () => Promise<S
         token,
         catalog: body.token.catalog ?? [],
         projectId: body.token.project?.id,
+        userId: body.token.user?.id,
         issuedByBerth: 'x-berth-identity' in headers,
       };
     throw new OperatorError(

@@ -12,6 +12,7 @@ export interface CloudClient {
   readonly isBerth: boolean;
   /** Absent when the login is not to a project. */
   readonly projectId: string | undefined;
+  readonly userId: string | undefined;
   /** Whether there is an endpoint of this type. */
   has(service: string): boolean;
   /** The endpoint of a type in the catalog. */
@@ -61,6 +62,7 @@ export async function connect(cloud: CloudSettings): Promise<CloudClient> {
     berthUrl,
     isBerth: session.issuedByBerth,
     projectId: session.projectId,
+    userId: session.userId,
     has: (service) => hasEndpoint(cloud, session, service),
     urlOf: (service) => endpointOf(cloud, session, service),
     async request(service, method, path, { body, version } = {}) {
