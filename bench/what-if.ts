@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Answer } from '../src/rehearsal/index.ts';
 import { writeSnapshotFile } from '../src/snapshot/index.ts';
@@ -23,6 +23,12 @@ const QUESTIONS: Record<string, { words: string; isRight: (answer: Answer) => bo
   },
 };
 
+/** Of the children that have ended. Needs Linux, which counts it in hundredths. */
+function childCpuSeconds(): number {
+  const fields = readFileSync('/proc/self/stat', 'utf8').split(') ')[1]?.split(' ') ?? [];
+  return (Number(fields[13]) + Number(fields[14])) / 100;
+}
+
 /** The real command, from its launch to its exit. */
 export const measureWhatIf = (): Promise<void> =>
   inScratch((directory) => {
@@ -34,6 +40,7 @@ export const measureWhatIf = (): Promise<void> =>
     );
     for (const [name, { words, isRight }] of Object.entries(QUESTIONS)) {
       const args = ['bin/berth', 'what-if', '--json', '--snapshot', file, ...words.split(' ').filter(Boolean)];
+      const cpuBefore = childCpuSeconds();
       const seconds = Array.from({ length: RUNS }, () => {
         const began = performance.now();
         const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8' });
@@ -43,7 +50,8 @@ export const measureWhatIf = (): Promise<void> =>
         return took;
       });
       const figure = `${percentile(seconds, 0.5).toFixed(1)} s median, ${Math.max(...seconds).toFixed(1)} s at most`;
-      report(`What-if: ${name}`, figure, '5 s');
+      const cpu = (childCpuSeconds() - cpuBefore) / RUNS;
+      report(`What-if: ${name}`, `${figure}; ${cpu.toFixed(1)} s of CPU`, '5 s');
     }
     return Promise.resolve();
   });
