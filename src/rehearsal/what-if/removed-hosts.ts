@@ -1,5 +1,6 @@
 // Takes hosts out of a snapshot, and finds their servers other hosts.
 import { summarizeSearch, type Explanation, type Step } from '../../scheduling/index.ts';
+import type { HostRequest, Outcome } from '../../services/compute/index.ts';
 import type { Snapshot, SnapshotServer } from '../../snapshot/index.ts';
 import { Rehearsal, type RehearsalSettings } from '../rehearsal.ts';
 import { stageOf } from '../snapshot-stage.ts';
@@ -31,13 +32,23 @@ function reasonOf(explanation: Explanation): string {
 function moveAway(snapshot: Snapshot, removed: ReadonlySet<string>, settings: RehearsalSettings) {
   const rehearsal = new Rehearsal(stageOf(snapshot), settings);
   for (const name of removed) rehearsal.setHost(name, { disabled: true });
+  const cellsLeft = new Set([...rehearsal.hosts()].flatMap(({ name, cell }) => (removed.has(name) ? [] : cell)));
+
+  /** With its whole cell gone, a server is weighed as a new one is, and that decision costs far less than a move's. */
+  function decide(guest: Guest, move: HostRequest, seed: number): Outcome {
+    if (!cellsLeft.has(move.spec.departure?.cell ?? '')) {
+      const asNew = rehearsal.decide(rehearsal.read(guest.spec), seed);
+      if (asNew.found && 'ways' in rehearsal.tryHost(move, asNew.found.host.name)) return asNew;
+    }
+    return rehearsal.decide(move, seed);
+  }
   const moves = new Map<string, Move>();
   const stranded: Displaced['stranded'][number][] = [];
   const leaving = [...removed].flatMap((name) => rehearsal.guestsOn(name)).sort(largestFirst);
   for (const [seed, guest] of leaving.entries()) {
     const { id, name, host } = guest;
     const request = rehearsal.host(host)?.node ? ON_A_NODE : readOrRefuse(rehearsal, rehearsal.specToMove(guest));
-    const outcome = typeof request === 'string' ? request : rehearsal.decide(request, seed);
+    const outcome = typeof request === 'string' ? request : decide(guest, request, seed);
     if (typeof outcome === 'string' || !outcome.found) {
       stranded.push({ id, name, host, reason: typeof outcome === 'string' ? outcome : reasonOf(outcome.explanation) });
       continue;

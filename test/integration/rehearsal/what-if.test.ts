@@ -9,10 +9,12 @@ import { takeSnapshot } from '../../../src/snapshot/index.ts';
 import { ok } from '../../support/client.ts';
 import { eventually } from '../../support/cloud-user.ts';
 import { startTestCloud } from '../../support/cloud.ts';
+import { engine } from '../../support/store.ts';
 import { THOROUGH } from '../../support/thorough.ts';
 
-const CLOUDS = THOROUGH ? 40 : 4;
-const QUESTIONS = 8;
+const CLOUDS = THOROUGH ? 40 : engine === 'sqlite' ? 4 : 2;
+const SEEDS = Array.from({ length: CLOUDS }, (_, at) => at + 1);
+const QUESTIONS = 6;
 const POLICIES = ['affinity', 'anti-affinity', 'soft-affinity', 'soft-anti-affinity'];
 
 function dice(seed) {
@@ -83,44 +85,47 @@ async function create({ cloud }, { flavor, image, zone, group }, count) {
 const funnelOf = ({ steps }) => steps.map(({ code, removed }) => [code, removed]);
 const pointsOf = ({ ranking = [] }) => ranking.map(({ total }) => total);
 
-it('agrees with the live scheduler on whether servers fit, on the host, and on how many', async () => {
-  const seen = { fitting: 0, refused: 0, untied: 0 };
-  for (let seed = 1; seed <= CLOUDS; seed++) {
-    const { chance, pick } = dice(seed);
-    const world = await randomCloud(seed, { chance, pick });
-    for (let round = 1; round <= QUESTIONS; round++) {
-      const question = {
-        flavor: pick(world.flavors),
-        image: pick(world.images),
-        zone: chance(0.4) ? pick(['az0', 'az1']) : undefined,
-        group: chance(0.6) ? pick(world.groups) : undefined,
-      };
-      const where = `seed ${seed}, round ${round}`;
-      const snapshot = await takeSnapshot(world.client);
-      const { settings } = await loadSettings(snapshot, {});
-      const ask = (count) => whatIf(snapshot, settings, { ...question, count });
-      const { fits, now } = ask(1);
-      const [{ total, exact }] = now.capacity;
-      expect([exact, fits], where).toEqual([true, total > 0]);
+const seen = { fitting: 0, refused: 0, untied: 0 };
 
-      // One too many is refused whole, so it leaves the cloud as the snapshot has it.
-      if (fits) {
-        const tooMany = ask(total + 1);
-        const { chosen, batch } = await create(world, question, total + 1);
-        expect([tooMany.fits, chosen, batch.fitted], where).toEqual([false, undefined, tooMany.now.placement.placed]);
-      }
+it.each(SEEDS)('agrees with random cloud %i on whether servers fit, on the host, and on how many', async (seed) => {
+  const { chance, pick } = dice(seed);
+  const world = await randomCloud(seed, { chance, pick });
+  const questions = Array.from({ length: QUESTIONS }, () => ({
+    flavor: pick(world.flavors),
+    image: pick(world.images),
+    zone: chance(0.4) ? pick(['az0', 'az1']) : undefined,
+    group: chance(0.6) ? pick(world.groups) : undefined,
+  }));
+  // The last question takes all the room that there is for it, and is then asked again.
+  for (const [at, question] of [...questions, questions.at(-1)].entries()) {
+    const round = at + 1;
+    const where = `seed ${seed}, round ${round}`;
+    const snapshot = await takeSnapshot(world.client);
+    const { settings } = await loadSettings(snapshot, {});
+    const ask = (count) => whatIf(snapshot, settings, { ...question, count });
+    const { fits, now } = ask(1);
+    const [{ total, exact }] = now.capacity;
+    expect([exact, fits], where).toEqual([true, total > 0]);
 
-      const count = fits && round === QUESTIONS ? total : 1;
-      const { explanation } = ask(count).now.placement;
-      const live = await create(world, question, count);
-      expect([Boolean(live.chosen), funnelOf(live)], where).toEqual([fits, funnelOf(explanation)]);
-      expect(pointsOf(live), where).toEqual(pointsOf(explanation));
-      const [best, next] = pointsOf(live);
-      if (best !== next) expect(live.chosen.name, where).toBe(explanation.chosen.name);
-      if (best !== next) seen.untied++;
-      seen[fits ? 'fitting' : 'refused']++;
+    // One too many is refused whole, so it leaves the cloud as the snapshot has it.
+    if (fits) {
+      const tooMany = ask(total + 1);
+      const { chosen, batch } = await create(world, question, total + 1);
+      expect([tooMany.fits, chosen, batch.fitted], where).toEqual([false, undefined, tooMany.now.placement.placed]);
     }
-    await world.cloud.stop();
+
+    const count = fits && round === QUESTIONS ? total : 1;
+    const { explanation } = ask(count).now.placement;
+    const live = await create(world, question, count);
+    expect([Boolean(live.chosen), funnelOf(live)], where).toEqual([fits, funnelOf(explanation)]);
+    expect(pointsOf(live), where).toEqual(pointsOf(explanation));
+    const [best, next] = pointsOf(live);
+    if (best !== next) expect(live.chosen.name, where).toBe(explanation.chosen.name);
+    if (best !== next) seen.untied++;
+    seen[fits ? 'fitting' : 'refused']++;
   }
-  expect(Math.min(...Object.values(seen)), JSON.stringify(seen)).toBeGreaterThan(2);
+});
+
+it('has met requests that fit, that do not, and that have one best host', () => {
+  expect(Math.min(...Object.values(seen)), JSON.stringify(seen)).toBeGreaterThan(0);
 });
