@@ -52,7 +52,8 @@ export async function runDrain(file: string, flags: RunFlags, command: Command):
   let survey = await freshSurvey(login.userId);
   console.error(intentOf(survey, login.urlOf('compute'), flags));
   if (!flags.yes) {
-    if (!process.stdin.isTTY) command.error('berth: There is no terminal to ask on. Nothing was changed. To go ahead, add --yes.');
+    if (!process.stdin.isTTY)
+      command.error('berth: There is no terminal to ask on. Nothing was changed. To go ahead, add --yes.');
     if (!(await agrees())) throw new OperatorError('Nothing was changed.');
     // The question may have stood for hours.
     survey = await freshSurvey(login.userId);
@@ -62,7 +63,9 @@ export async function runDrain(file: string, flags: RunFlags, command: Command):
   const timeoutMs = flags.timeout * 1000;
   const check = flags.check === undefined ? undefined : checkWith(flags.check, timeoutMs);
   const options = { ...flags, timeoutMs, check, pace: USUAL_PACE, ended: progress.ended };
-  const report = await untilInterrupted(progress.say, (signal) => carryOut(cloud, survey, { ...options, signal })).finally(progress.end);
+  const report = await untilInterrupted(progress.say, (signal) =>
+    carryOut(cloud, survey, { ...options, signal }),
+  ).finally(progress.end);
   show(flags, report, () => summaryOf(report));
   if (!report.empty) process.exitCode = report.stopped?.code === 'interrupted' ? INTERRUPTED : 1;
 }

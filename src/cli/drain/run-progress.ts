@@ -11,7 +11,11 @@ function timeLeft(ms: number): string {
 }
 
 /** A terminal gets a bar, and a line for whatever did not go as planned. Anything else gets a line for each move. */
-export function runProgress(screen: Screen, { open, pending }: Pick<Survey, 'open' | 'pending'>, now = () => performance.now()) {
+export function runProgress(
+  screen: Screen,
+  { open, pending }: Pick<Survey, 'open' | 'pending'>,
+  now = () => performance.now(),
+) {
   const left = new Set([...open, ...pending]);
   const total = left.size;
   const start = now();

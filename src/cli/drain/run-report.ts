@@ -9,7 +9,8 @@ const MAX_NAMES = 5;
 
 const shown = (text: string | null): string => clip(oneLine(text ?? '-'), 60);
 const more = (count: number, limit: number): string[] => (count > limit ? [`and ${count - limit} more`] : []);
-const some = (names: readonly string[]): string => [...names.slice(0, MAX_NAMES).map(shown), ...more(names.length, MAX_NAMES)].join(', ');
+const some = (names: readonly string[]): string =>
+  [...names.slice(0, MAX_NAMES).map(shown), ...more(names.length, MAX_NAMES)].join(', ');
 const bullets = (lines: readonly string[]): string[] =>
   [...lines.slice(0, MAX_ROWS), ...more(lines.length, MAX_ROWS)].map((line) => `  ${oneLine(line)}`);
 const shortTable = <Item>(columns: Columns<Item>, items: readonly Item[]): string[] =>
@@ -33,14 +34,24 @@ export function intentOf(survey: Survey, url: string, { parallel, perHost, maxFa
     names.length === 0 ? [] : [`${label}: ${plural(names.length, 'server')} (${some(names)}).`];
   return [
     `Plan ${planId} empties ${shown(plan.scope)} of ${url}, as it was at ${shown(plan.snapshot.taken_at)}.`,
-    ...(mark ? [`It has run before: ${landed.size} moved, ${open.size} under way. If that run is still going, it will stop.`] : []),
+    ...(mark
+      ? [`It has run before: ${landed.size} moved, ${open.size} under way. If that run is still going, it will stop.`]
+      : []),
     `Disable ${plural(plan.sources.length, 'host')}: ${some(plan.sources.map(({ name }) => name))}.`,
     `Move ${plural(pending.length, 'server')} to ${plural(targets.size, 'host')}, ${resizes} with a new flavor. A running server is shut down for its move.`,
     `Make ${plural(parallel, 'move')} at a time, ${perHost} for each host, and stop after ${plural(maxFailures, 'failure')}.`,
     `Confirm each move if the server comes up as it was${check === undefined ? '' : ' and passes the check'}, and else revert it.`,
-    ...[...passed].flatMap(([reason = '', each]) => listed(`Pass over, since ${reason}`, each.map(([{ move }]) => move.name))),
+    ...[...passed].flatMap(([reason = '', each]) =>
+      listed(
+        `Pass over, since ${reason}`,
+        each.map(([{ move }]) => move.name),
+      ),
+    ),
     ...listed('Leave, since the plan has no place for them', stranded),
-    ...listed('Leave, since they came after the plan', newcomers.map(({ name }) => name)),
+    ...listed(
+      'Leave, since they came after the plan',
+      newcomers.map(({ name }) => name),
+    ),
     ...(stale.length > 0 ? ['The plan is stale, so some moves may fail:', ...bullets(stale)] : []),
   ].join('\n');
 }
@@ -74,8 +85,14 @@ export function summaryOf(report: Report): string {
     Why: ({ why }) => WHY[why],
   };
   return [
-    ...shortTable({ Outcome: words, Servers: (outcome) => counts[outcome] }, OUTCOMES.filter((outcome) => counts[outcome] > 0)),
-    ...shortTable(notable, moves.filter(({ outcome, reason }) => reason !== null && outcome !== 'moved')),
+    ...shortTable(
+      { Outcome: words, Servers: (outcome) => counts[outcome] },
+      OUTCOMES.filter((outcome) => counts[outcome] > 0),
+    ),
+    ...shortTable(
+      notable,
+      moves.filter(({ outcome, reason }) => reason !== null && outcome !== 'moved'),
+    ),
     ...shortTable(unplanned, remaining?.filter(({ why }) => why !== 'not-moved') ?? []),
     [...(stopped ? [oneLine(stopped.message)] : []), verdictOf(report)].join('\n'),
   ].join('\n\n');

@@ -6,8 +6,12 @@ import { inventoriesReply, isTransient, retrying, unlessGone } from '../../place
 
 /** A login to a cloud, as the commands make one. */
 export interface Login {
-  readonly userId: string | undefined;
-  request(service: string, method: string, path: string, options: { body?: unknown; version: string }): Promise<unknown>;
+  request(
+    service: string,
+    method: string,
+    path: string,
+    options: { body?: unknown; version: string },
+  ): Promise<unknown>;
 }
 
 /** Train's, the first at which a migration says who asked for it. */
@@ -55,7 +59,9 @@ const shaped = <S extends TSchema>(schema: S) => {
 const replies = {
   server: shaped(Type.Object({ server })),
   servers: shaped(Type.Object({ servers: Type.Array(server), servers_links: Type.Optional(Type.Unknown()) })),
-  migrations: shaped(Type.Object({ migrations: Type.Array(migration), migrations_links: Type.Optional(Type.Unknown()) })),
+  migrations: shaped(
+    Type.Object({ migrations: Type.Array(migration), migrations_links: Type.Optional(Type.Unknown()) }),
+  ),
   services: shaped(Type.Object({ services: Type.Array(service) })),
   flavor: shaped(Type.Object({ flavor: Type.Object({ name: text, vcpus: amount, ram: amount, disk: amount }) })),
   actions: shaped(Type.Object({ instanceActions: Type.Array(Type.Object({ request_id: text })) })),
@@ -121,7 +127,7 @@ export function cloudOf(login: Login, retryPausesMs: readonly number[]) {
 
     async serversOn(host: string): Promise<Server[]> {
       const found: Server[] = [];
-      for (let marker = ''; ; ) {
+      for (let marker = ''; ;) {
         const page = await get('compute', `/servers/detail?all_tenants=1&host=${part(host)}${marker}`, replies.servers);
         found.push(...page.servers.map(serverOf));
         const last = page.servers.at(-1);
@@ -139,7 +145,7 @@ export function cloudOf(login: Login, retryPausesMs: readonly number[]) {
 
     async migrationsIn(status: string): Promise<Migration[]> {
       const found: Migration[] = [];
-      for (let marker = ''; ; ) {
+      for (let marker = ''; ;) {
         const page = await get('compute', `/os-migrations?status=${status}${marker}`, replies.migrations);
         found.push(...page.migrations);
         const last = page.migrations.at(-1);
@@ -183,7 +189,12 @@ export function cloudOf(login: Login, retryPausesMs: readonly number[]) {
       const path = `/servers/${part(id)}/os-instance-actions`;
       const [last] = (await get('compute', `${path}?limit=1`, replies.actions)).instanceActions;
       if (!last) return undefined;
-      const { instanceAction } = await get('compute', `${path}/${part(last.request_id)}`, replies.action, EVENT_DETAILS);
+      const { instanceAction } = await get(
+        'compute',
+        `${path}/${part(last.request_id)}`,
+        replies.action,
+        EVENT_DETAILS,
+      );
       return instanceAction.events?.find(({ result, details }) => result === 'Error' && details)?.details ?? undefined;
     },
   };

@@ -41,7 +41,8 @@ export async function dispatch(
     for (const task of waiting) {
       if (running >= parallel || isStopped()) break;
       const { source, slot, move } = task;
-      if (hasRoom(source.service) && hasRoom(slot.host.service) && !move.after.some((id) => unended.has(id))) void start(task);
+      if (hasRoom(source.service) && hasRoom(slot.host.service) && !move.after.some((id) => unended.has(id)))
+        void start(task);
     }
     if (running === 0) return;
     await new Promise<void>((resolve) => (wake = resolve));

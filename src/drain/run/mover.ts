@@ -19,7 +19,7 @@ const NOT_STARTED: Ending = { outcome: 'not-started' };
 /**
  * Carries single moves out. A resize cannot name its target, and may take room that is booked for another server. So
  * where there are resizes, moves claim their hosts in turn, and one that must be put right keeps the turn until it has
- * claimed its own. At the start of each turn, then, all booked room is free, and a plan that was whole stays so.
+ * given that room back. At the start of each turn, then, all booked room is free, and a plan that was whole stays so.
  */
 export class Mover {
   readonly #road: Road;
@@ -33,7 +33,7 @@ export class Mover {
 
   /** Sees a move that an earlier run began to its end. */
   finish(task: Task): Promise<Arrival> {
-    return travel(this.#road, task, { status: task.move.status, claimed: () => Promise.resolve() });
+    return travel(this.#road, task, { status: task.move.status });
   }
 
   move(task: Task): Promise<Arrival> {
@@ -53,15 +53,13 @@ export class Mover {
       const arrival = await travel(this.#road, task, { ...ready, request, claimed });
       if (arrival.host === undefined) return arrival;
       if (arrival.host !== landing.host) await claimed(arrival.host);
-      return landing.mayStay ? arrival : this.#correct(task, arrival.host, endTurn);
+      return landing.mayStay ? arrival : this.#correct(task, arrival.host);
     });
   }
 
   /** For a server that an earlier run left on a host that was not meant for it. Gives nothing if it may stay. */
   review(task: Task, host: string): Promise<Ending | undefined> {
-    return this.#inTurn(async (endTurn) =>
-      (await this.#mayStay(task, host)) ? undefined : this.#correct(task, host, endTurn),
-    );
+    return this.#inTurn(async () => ((await this.#mayStay(task, host)) ? undefined : this.#correct(task, host)));
   }
 
   async #inTurn<T>(work: (endTurn: () => void) => Promise<T>): Promise<T> {
@@ -90,17 +88,16 @@ export class Mover {
     return true;
   }
 
-  async #correct(task: Task, host: string, endTurn: () => void): Promise<Ending> {
+  async #correct(task: Task, host: string): Promise<Ending> {
     const { name, service } = task.slot.host;
-    const claimed = (): Promise<void> => {
-      this.#crew.bookings.release(task);
-      endTurn();
-      return Promise.resolve();
-    };
     const ready = await this.#prepare(task, host);
     const { outcome, reason, ...rest } =
-      'outcome' in ready ? ready : await travel(this.#road, task, { ...ready, request: { migrate: { host: service } }, claimed });
-    if (outcome === 'moved') return { outcome, host: rest.host, reason: `by way of ${host}, where the scheduler put it` };
+      'outcome' in ready
+        ? ready
+        : await travel(this.#road, task, { ...ready, request: { migrate: { host: service } } });
+    this.#crew.bookings.release(task);
+    if (outcome === 'moved')
+      return { outcome, host: rest.host, reason: `by way of ${host}, where the scheduler put it` };
     if (outcome === 'not-started') return { outcome: 'moved', host, reason: `the next run moves it on to ${name}` };
     return { outcome, reason: `it was resized onto ${host}, and did not move on to ${name}: ${reason ?? ''}` };
   }

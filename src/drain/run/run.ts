@@ -80,7 +80,10 @@ export async function carryOut(cloud: Cloud, survey: Survey, options: RunOptions
     const barrier = crossesCells(task) && !state.hasCrossed && cellBarrier(task, { ...ending, declined });
     if (barrier) stop({ code: 'cross-cell-forbidden', message: `${barrier} ${CROSS_CELL_ADVICE}` });
     if (++state.failures >= maxFailures)
-      stop({ code: 'too-many-failures', message: `Stopped after ${plural(state.failures, 'failure')} (--max-failures).` });
+      stop({
+        code: 'too-many-failures',
+        message: `Stopped after ${plural(state.failures, 'failure')} (--max-failures).`,
+      });
   }
 
   const faults: unknown[] = [];

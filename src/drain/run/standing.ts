@@ -39,7 +39,9 @@ export function isOurs({ move, source, slot }: Task, server: Server, record: Mig
     return resized !== null && record.migration_type === 'migration' && isFlavor(server.flavor, resized);
   // A server shows its new flavor only once it is on its new host.
   if (resized)
-    return record.migration_type === 'resize' && (server.status !== 'VERIFY_RESIZE' || isFlavor(server.flavor, resized));
+    return (
+      record.migration_type === 'resize' && (server.status !== 'VERIFY_RESIZE' || isFlavor(server.flavor, resized))
+    );
   return (
     record.migration_type === 'migration' &&
     (!steered || (record.dest_compute ?? slot.host.service) === slot.host.service)

@@ -48,7 +48,11 @@ function tasksOf({ sources, targets, moves }: Plan): Task[] {
   const hosts = new Map([...sources, ...targets].map((host) => [host.name, host]));
   // The plan's reader has checked that each is there.
   const named = (name: string) => hosts.get(name) as PlanHost;
-  return moves.map((move) => ({ move, source: named(move.source), slot: { host: named(move.target), claims: move.claims } }));
+  return moves.map((move) => ({
+    move,
+    source: named(move.source),
+    slot: { host: named(move.target), claims: move.claims },
+  }));
 }
 
 async function sourcesIn(cloud: Cloud, plan: Plan, services: ReadonlyMap<string, Service>): Promise<Service[]> {
@@ -69,14 +73,21 @@ async function sourcesIn(cloud: Cloud, plan: Plan, services: ReadonlyMap<string,
   return sources;
 }
 
-async function targetProblems(cloud: Cloud, pending: readonly Task[], services: ReadonlyMap<string, Service>, checksRoom: boolean) {
+async function targetProblems(
+  cloud: Cloud,
+  pending: readonly Task[],
+  services: ReadonlyMap<string, Service>,
+  checksRoom: boolean,
+) {
   const problems: string[] = [];
   await forEachAtOnce([...groupBy(pending, ({ slot }) => slot.host)], READS_AT_ONCE, async ([host, tasks]) => {
     const slots = checksRoom ? tasks.map(({ slot }) => slot) : [];
     const problem = unfitnessOf(host, services.get(host.service)) ?? (await shortfallOf(cloud.room, host, slots));
     if (problem) problems.push(problem);
   });
-  const flavors = new Map(pending.flatMap(({ move }) => (move.new_flavor ? [[move.new_flavor.id, move.new_flavor]] : [])));
+  const flavors = new Map(
+    pending.flatMap(({ move }) => (move.new_flavor ? [[move.new_flavor.id, move.new_flavor]] : [])),
+  );
   for (const flavor of flavors.values())
     if (!isFlavor(await cloud.flavor(flavor.id), flavor)) problems.push(`flavor ${flavor.name} was changed or deleted`);
   return problems.sort();
@@ -93,7 +104,9 @@ async function servicesOf(cloud: Cloud): Promise<Map<string, Service>> {
 
 export function refuseAnonymised({ snapshot }: Plan): void {
   if (snapshot.anonymised)
-    throw new OperatorError('The plan was made from an anonymised snapshot, so it names no real server. Plan again from a plain one.');
+    throw new OperatorError(
+      'The plan was made from an anonymised snapshot, so it names no real server. Plan again from a plain one.',
+    );
 }
 
 export async function surveyFor(cloud: Cloud, plan: Plan, userId: string): Promise<Survey> {
@@ -131,7 +144,25 @@ export async function surveyFor(cloud: Cloud, plan: Plan, userId: string): Promi
   const hasStrays = strays.size > 0 || [...open].some(({ move }) => !move.steered);
   const stale = [...(await targetProblems(cloud, pending, services, !hasStrays)), ...changed.sort()];
 
-  const known = new Set([...plan.moves.map(({ server }) => server), ...plan.stranded.flatMap(({ servers }) => servers.map(({ id }) => id))]);
+  const known = new Set([
+    ...plan.moves.map(({ server }) => server),
+    ...plan.stranded.flatMap(({ servers }) => servers.map(({ id }) => id)),
+  ]);
   const newcomers = [...onSources.values()].filter(({ id }) => !known.has(id));
-  return { plan, planId, userId, mark, sources, tasks, bookings, strays, open, landed, passedOver, pending, newcomers, stale };
+  return {
+    plan,
+    planId,
+    userId,
+    mark,
+    sources,
+    tasks,
+    bookings,
+    strays,
+    open,
+    landed,
+    passedOver,
+    pending,
+    newcomers,
+    stale,
+  };
 }

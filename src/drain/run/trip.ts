@@ -34,7 +34,7 @@ export interface Departure {
   /** The server's newest migration before this one. */
   readonly former?: Migration | undefined;
   /** Called with the host that the cloud has claimed, and again if it turns to another. */
-  readonly claimed: (host: string) => Promise<void>;
+  readonly claimed?: (host: string) => Promise<void>;
 }
 
 export interface Arrival extends Ending {
@@ -50,7 +50,11 @@ export function pauseAfter({ clock, pace }: Road, since: number): Promise<void> 
  * Takes one migration to its end. Each turn decides from what the cloud shows and from nothing else, so a reply that was
  * lost, a run that was killed and a second run all come to the same: a request is sent only while it has left no trace.
  */
-export async function travel(road: Road, task: Task, { request, status, former, claimed }: Departure): Promise<Arrival> {
+export async function travel(
+  road: Road,
+  task: Task,
+  { request, status, former, claimed }: Departure,
+): Promise<Arrival> {
   const { cloud, clock, pace, signature, timeoutMs } = road;
   const id = task.move.server;
   const start = clock.now();
@@ -78,7 +82,8 @@ export async function travel(road: Road, task: Task, { request, status, former, 
 
   async function judge(server: Server): Promise<NonNullable<typeof verdict>> {
     const unlike = status === 'ACTIVE' ? 'it is not running' : 'it is not shut off';
-    const fault = server.power === POWER[status] ? await road.check?.(task, server) : `${unlike} on ${server.host ?? ''}`;
+    const fault =
+      server.power === POWER[status] ? await road.check?.(task, server) : `${unlike} on ${server.host ?? ''}`;
     return { body: fault === undefined ? { confirmResize: null } : { revertResize: null }, fault };
   }
 
@@ -109,9 +114,12 @@ export async function travel(road: Road, task: Task, { request, status, former, 
       const declined = await ask(request);
       return declined && { outcome: 'failed', reason: declined.message, declined };
     }
-    if (!isOurs(task, server, record, signature)) return { outcome: 'passed-over', reason: 'somebody else is moving it' };
-    if (record.dest_compute && record.dest_compute !== destination && isOpen(record))
-      await claimed((destination = record.dest_compute));
+    if (!isOurs(task, server, record, signature))
+      return { outcome: 'passed-over', reason: 'somebody else is moving it' };
+    if (record.dest_compute && record.dest_compute !== destination && isOpen(record)) {
+      destination = record.dest_compute;
+      await claimed?.(destination);
+    }
 
     if (isBusy) return undefined;
     if (server.status === 'ERROR') return failure(server, record);

@@ -25,14 +25,27 @@ describe('a resize that the scheduler lands off the plan', () => {
     const plan = await rig.plan({ flavorMap: Object.entries(map).map(([from, to]) => ({ from, to })) });
     const { resource_providers } = (await rig.admin.placement.get('/resource_providers')).body;
     const providerOf = (host) => resource_providers.find(({ name }) => name === host).uuid;
-    plan.targets = ['wide', 'narrow'].map((name) => ({ name, service: name, provider: providerOf(name), cell: 'new', zone: 'nova' }));
+    plan.targets = ['wide', 'narrow'].map((name) => ({
+      name,
+      service: name,
+      provider: providerOf(name),
+      cell: 'new',
+      zone: 'nova',
+    }));
     plan.moves = entries.map(([, target], at) => {
       const move = plan.moves.find(({ server }) => server === ids[at]);
       return { ...move, target, claims: { [providerOf(target)]: Object.values(move.claims)[0] } };
     });
     return { plan, ids };
   }
-  const tight = () => planFor([['a', 'narrow'], ['b', 'wide']], { a: 'two', b: 'four' });
+  const tight = () =>
+    planFor(
+      [
+        ['a', 'narrow'],
+        ['b', 'wide'],
+      ],
+      { a: 'two', b: 'four' },
+    );
   const places = (ids) => Promise.all(ids.map(rig.where));
 
   it('stays there if the rest of the plan holds', async () => {
@@ -42,7 +55,14 @@ describe('a resize that the scheduler lands off the plan', () => {
   });
 
   it('exchanges places with its like, at no further move', async () => {
-    const { plan, ids } = await planFor([['a', 'narrow'], ['a', 'wide'], ['a', 'wide']], { a: 'two' });
+    const { plan, ids } = await planFor(
+      [
+        ['a', 'narrow'],
+        ['a', 'wide'],
+        ['a', 'wide'],
+      ],
+      { a: 'two' },
+    );
     expect(await rig.run(plan)).toMatchObject({ empty: true, counts: { moved: 3 } });
     expect(await places(ids)).toEqual(['ACTIVE on wide', 'ACTIVE on wide', 'ACTIVE on narrow']);
     for (const id of ids) expect(await rig.history(id)).toEqual(['resize confirmed']);

@@ -81,7 +81,9 @@ describe('a drain', () => {
       if (method === 'PUT') await rig.setService(target, { forced_down: true });
       return send();
     }
-    expect((await rig.run(plan, { intercept })).moves).toMatchObject([{ outcome: 'failed', reason: `${target} is down` }]);
+    expect((await rig.run(plan, { intercept })).moves).toMatchObject([
+      { outcome: 'failed', reason: `${target} is down` },
+    ]);
     expect(await rig.history(server)).toEqual([]);
   });
 
@@ -119,17 +121,19 @@ describe('a lost message', () => {
 });
 
 describe('a second run', () => {
-  it.each(['migrate', 'confirmResize'].flatMap((action) => [['before', action], ['after', action]]))(
-    'carries on from one that died %s its %s',
-    async (when, action) => {
-      const [id] = await rig.boot(['old-1']);
-      const plan = await rig.plan();
-      const cut = await rig.run(plan, { intercept: dyingAt(action, when) });
-      expect(cut).toMatchObject({ empty: false, remaining: null, stopped: { code: 'cloud-unreachable' } });
-      expect(await rig.run(plan)).toMatchObject({ empty: true, counts: { failed: 0, 'passed-over': 0 } });
-      expect(await rig.history(id)).toEqual(ONCE);
-    },
-  );
+  it.each(
+    ['migrate', 'confirmResize'].flatMap((action) => [
+      ['before', action],
+      ['after', action],
+    ]),
+  )('carries on from one that died %s its %s', async (when, action) => {
+    const [id] = await rig.boot(['old-1']);
+    const plan = await rig.plan();
+    const cut = await rig.run(plan, { intercept: dyingAt(action, when) });
+    expect(cut).toMatchObject({ empty: false, remaining: null, stopped: { code: 'cloud-unreachable' } });
+    expect(await rig.run(plan)).toMatchObject({ empty: true, counts: { failed: 0, 'passed-over': 0 } });
+    expect(await rig.history(id)).toEqual(ONCE);
+  });
 
   it('takes over from one that is still going', async () => {
     const ids = await rig.boot(['old-1', 'old-1', 'old-1']);
@@ -138,7 +142,10 @@ describe('a second run', () => {
     async function intercept(request, send) {
       if (actionOf(request) === 'migrate' && !second)
         await new Promise((marked) => {
-          const watch = ({ path }, pass) => (path.endsWith('host=old-1') && path.startsWith('/os-services') && marked(), pass());
+          const watch = ({ path }, pass) => (
+            path.endsWith('host=old-1') && path.startsWith('/os-services') && marked(),
+            pass()
+          );
           second = rig.run(plan, { parallel: 1, intercept: watch });
         });
       return send();
@@ -156,7 +163,9 @@ describe("somebody else's move", () => {
     const plan = await rig.plan();
     const isOther = who.startsWith('another');
     if (isOther) await rig.run(plan, { signal: AbortSignal.abort() });
-    await perform(isOther ? await admin.addUser('admin', 'ops') : admin, id, { migrate: { host: plan.moves[0].target } });
+    await perform(isOther ? await admin.addUser('admin', 'ops') : admin, id, {
+      migrate: { host: plan.moves[0].target },
+    });
     for (let run = 0; run < 2; run++)
       expect(await rig.run(plan)).toMatchObject({ empty: false, unconfirmed: [id], counts: { 'passed-over': 1 } });
     expect(await rig.history(id)).toEqual(['migration finished']);
@@ -172,7 +181,11 @@ describe('a cloud that has changed', () => {
     expect(await rig.survey(plan)).toMatchObject({ stale: [], newcomers: [{ id: newcomer }] });
     const report = await rig.run(plan);
     expect(moveOf(report, deleted)).toMatchObject({ outcome: 'passed-over', reason: 'it has been deleted' });
-    expect(report).toMatchObject({ empty: false, counts: { moved: 1 }, remaining: [{ server: newcomer, why: 'arrived' }] });
+    expect(report).toMatchObject({
+      empty: false,
+      counts: { moved: 1 },
+      remaining: [{ server: newcomer, why: 'arrived' }],
+    });
   });
 
   it('makes a plan stale by a target that is full or disabled, and by a server that is elsewhere', async () => {
