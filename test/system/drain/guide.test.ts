@@ -40,8 +40,8 @@ it("retires the demo's old generation with the commands of the guide", async () 
   }
 
   expect(printed['berth what-if']).toMatch(/gen1\.medium.*legacy/s);
-  expect(printed['berth drain plan']).toContain('payroll');
-  expect(printed['berth drain run plan.json']).toMatch(/Disable 12 hosts.*\[#{30}\].*cell cell1 are empty/s);
+  for (const name of ['payroll', 'analytics']) expect(printed['berth drain plan']).toContain(`cannot move: ${name}`);
+  expect(printed['berth drain run plan.json']).toMatch(/Disable 16 hosts.*\[#{30}\].*cell cell1 are empty/s);
   const { services } = await ok(admin.compute.get('/os-services'));
   expect(services.filter(({ host }) => host.startsWith('old-'))).toEqual([]);
   const { servers } = await ok(admin.compute.get('/servers/detail?name=reports'));
