@@ -22,10 +22,14 @@ const unquoted = (field: string): string =>
     .trim();
 const isRule = (text: string): boolean => /^[\s+|:=,;"-]*$/.test(text);
 
+/** What a field looks like if the tab beside it was only white space: `a,` or `","old"`. */
+const isTorn = (field: string): boolean => /^["']?[,;=:]|[,;=:]["']?$|^["']$/.test(field.trim());
+
 function fieldsOf(text: string): string[] {
   if (text.startsWith('|')) return text.slice(1).replace(/\|$/, '').split('|').map(unquoted);
-  const separator = [/\|/, /\t+/, /,/, /;/, /=/, /:\s/].find((each) => each.test(text)) ?? /\s+/;
-  return text.split(separator).map(unquoted);
+  const line = text.split('\t').some(isTorn) ? text.replaceAll('\t', ' ') : text;
+  const separator = [/\|/, /\t+/, /,/, /;/, /=/, /:\s/].find((each) => each.test(line)) ?? /\s+/;
+  return line.split(separator).map(unquoted);
 }
 
 function rowsOf(path: string): Row[] {
@@ -70,7 +74,7 @@ export function readCellMap(path: string): CellMap {
       throw new FileError(path, line, `expected ${columns.count} columns, but found ${fields.length}. ${FORMS}`);
     }
     if (!host || !cell) throw new FileError(path, line, `the ${host ? 'cell' : 'host'} is missing`);
-    if (/[\s[\]{}"]/.test(host))
+    if (/[\s[\]{}",;=]/.test(host))
       throw new FileError(path, line, `${clip(printable(host))} is not a host's name. ${FORMS}`);
     const earlier = cells.get(host) ?? cell;
     if (earlier !== cell) {

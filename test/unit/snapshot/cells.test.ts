@@ -26,6 +26,9 @@ it.each([
   ['tabs', 'a\told\nb\t\tnew'],
   ['CSV from a spreadsheet', '\uFEFF"Host","Cell"\r\n"a","old"\r\n,\r\nb,new\r\n'],
   ['semicolons with the cell first', 'Our hosts;;\ncell;rack;host\nold;;a\nnew;7;b\n'],
+  ['CSV with stray tabs', 'a,\told\nb\t,new\n"a\t","old"\n"\tb","\tnew\t"'],
+  ['other marks with tabs', 'a:\told\nb\t=\tnew\na;\told'],
+  ['tabs between quotes', '"a"\t"old"\n"b"\t"new"'],
   ['YAML', '---\na: old\nb: "new"\n'],
   ['equals signs', 'a = old\nb=new\na = old\n'],
 ])('reads a cell map in the form of %s', (_, text) => {
@@ -41,6 +44,7 @@ it.each([
   [TABLE.slice(0, -38), ':5: the table is cut short'],
   ['a old\nb\n', ':2: expected 2 columns, but found 1'],
   ['a old\na new\n', ':2: the host a is put in both old and new'],
+  ['a,old\tnew', "a,old is not a host's name"],
   ['{"a": "old"}', "is not a host's name"],
 ])('refuses the cell map %j', (text, cause) => {
   expect(() => read(text)).toThrow(cause);
