@@ -9,7 +9,12 @@ const IMG_KEYS = 'img_(hv_type|hv_requested_version|config_drive|hide_hypervisor
 export const SCHEDULING_PROPERTY = new RegExp(`^(hw_|trait:|(${OLD_KEYS}|${OS_KEYS}|${IMG_KEYS})$)`);
 
 /** `hw:tpm_secret_security` names a policy, and is no secret. */
-const SECRET = /passw|secret(?!_security)|token|credential|(private|api|access)_?key|command_line/i;
+const SECRET =
+  /pass(w|phrase)|secret(?!_security)|token|credential|(private|api|access|auth|ssh|encryption)[_-]?key|command_line/i;
+
+/** A trait, an amount or a truth value is no secret, whatever it is called, and hosts are chosen by it. */
+const isSecret = (key: string, value: unknown): boolean =>
+  SECRET.test(key) && !/^(trait|resources)[^:]*:/.test(key) && !/^(<is> )?(true|false)$/i.test(String(value));
 
 const HINTS = ['same_host', 'different_host'];
 
@@ -24,7 +29,7 @@ const POOL_FIGURES = new RegExp(
 type Pairs<Value = unknown> = Readonly<Record<string, Value>>;
 
 const keeping = <Value>(pairs: Pairs<Value>, isWanted: (key: string) => boolean): [string, Value][] =>
-  Object.entries(pairs).filter(([key]) => isWanted(key) && !SECRET.test(key));
+  Object.entries(pairs).filter(([key, value]) => isWanted(key) && !isSecret(key, value));
 
 const textsOf = (entries: readonly (readonly [string, unknown])[]): Record<string, string> =>
   Object.fromEntries(

@@ -249,6 +249,16 @@ it('names a host by its service, and nodes by themselves, which take only bare-m
   expect(snapshot.flavors.map(hostsFor)).toEqual([['kvm'], ['n1']]);
 });
 
+it('drops secrets from extra specs and aggregates, but no demand that only sounds like one', async () => {
+  const cloud = filled();
+  const secrets = { luks_passphrase: 'x', 'bmc:auth-key': 'x', ssh_key: 'x', vault_token: '1234' };
+  const demands = { 'trait:CUSTOM_TOP_SECRET': 'required', 'resources1:CUSTOM_HSM_TOKEN': '1', top_secret: 'True' };
+  cloud.flavors.push({ ...cloud.flavors[0], id: '2', name: 'guarded', extra_specs: { ...secrets, ...demands } });
+  cloud.aggregates.push({ id: 1, uuid: idOf('x'), name: 'x', metadata: { ...secrets, ...demands }, hosts: [] });
+  const { flavors, aggregates } = await cloud.take();
+  expect([flavors.find(({ id }) => id === '2').extra_specs, aggregates[0].metadata]).toEqual([demands, demands]);
+});
+
 it('keeps of an image only what the scheduler may read, also from a Glance that has no visibility "all"', async () => {
   const cloud = filled();
   cloud.aggregates.push({ id: 1, uuid: idOf('x'), name: 'x', metadata: { licence: 'paid', owner: 'me' }, hosts: [] });
