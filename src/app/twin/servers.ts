@@ -2,6 +2,8 @@ import { isRefusal } from '../../base/errors.ts';
 import { PLAIN_IMAGE, flavorOf, imageOf } from '../../rehearsal/index.ts';
 import {
   deviceDemands,
+  needsOf,
+  totalOf,
   type CopiedServer,
   type Flavor,
   type ImageMeta,
@@ -65,6 +67,18 @@ function stateOf(
   return failed;
 }
 
+function noteWrongClaims(servers: readonly CopiedServer[], differences: Differences): void {
+  const needsByKind = new Map<string, Map<string, number>>();
+  for (const { name, host, spec, allocations } of servers) {
+    if (host === null) continue;
+    const kind = JSON.stringify([spec.flavor.id, spec.image.id, spec.rootOnVolume, spec.ports]);
+    const needs = needsByKind.get(kind) ?? needsOf(spec);
+    needsByKind.set(kind, needs);
+    if ([...needs].some(([resourceClass, amount]) => totalOf(allocations, resourceClass) !== amount))
+      differences.add('A claim that does not match its flavor is kept so, and berth audit reports its server', name);
+  }
+}
+
 export function serversOf(
   snapshot: Snapshot,
   providers: ReadonlyMap<string, IndexedProvider>,
@@ -106,7 +120,7 @@ export function serversOf(
     return holders.flatMap((uuid) => hostsByRoot.get(providers.get(uuid)?.rootUuid ?? '') ?? [])[0] ?? hostName(host);
   }
 
-  return snapshot.servers.map((server) => ({
+  const servers = snapshot.servers.map((server) => ({
     id: server.id,
     name: server.name,
     spec: specOf(server),
@@ -115,4 +129,6 @@ export function serversOf(
     allocations: server.host === null ? {} : server.allocations,
     createdAt: takenAt,
   }));
+  noteWrongClaims(servers, differences);
+  return servers;
 }

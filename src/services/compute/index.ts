@@ -31,6 +31,7 @@ import { serverOptions, type ServerSettings } from './server-options.ts';
 import { startServers } from './servers.ts';
 
 export type { Adoption, CopiedAggregate, CopiedServer } from './adoption.ts';
+export { needsOf, totalOf } from './audit/claims.ts';
 export type { ServerGroup } from './db/server-groups.ts';
 export { deviceDemands, deviceSettings } from './model/image-devices.ts';
 export { featureDemands } from './model/implied-demands.ts';

@@ -133,6 +133,18 @@ describe('starting a twin', () => {
       '  - There is no image service.',
     ]);
   });
+
+  it('names the servers whose claims do not match their flavors', async () => {
+    const claiming = (name, amounts) => ({ name, host: 'a', allocations: { [idOf('a')]: amounts } });
+    const servers = [
+      { name: 'sound', host: 'a' },
+      { ...claiming('volume', { VCPU: 1, MEMORY_MB: 1024 }), image: null },
+      claiming('diskless', { VCPU: 1, MEMORY_MB: 1024 }),
+      { name: 'unclaimed', host: 'a', allocations: {} },
+    ];
+    const twin = await twinOf(aSnapshot({ hosts: [{ name: 'a' }], servers }));
+    expect(twin.describe(configurationOf(twin))).toContain('berth audit reports its server: diskless, unclaimed.');
+  });
 });
 
 describe("a twin's configuration", () => {
@@ -166,9 +178,12 @@ describe("a twin's configuration", () => {
     expect(() => twin.checkConfiguration(configurationOf(twin, text))).toThrow(`${label}: a twin is simulated`);
   });
 
-  it("may not have the database of a whole nova.conf", async () => {
-    const text = '[DEFAULT]\ntransport_url = rabbit://127.0.0.1:9/\n[database]\nconnection = postgresql://127.0.0.1:9/nova';
+  it('may not have the database of a whole nova.conf', async () => {
+    const text =
+      '[DEFAULT]\ntransport_url = rabbit://127.0.0.1:9/\n[database]\nconnection = postgresql://127.0.0.1:9/nova';
     const twin = await twinOf(small());
-    expect(() => twin.checkConfiguration(configurationOf(twin, text))).toThrow(/\[database\] connection: .*a real cloud's/);
+    expect(() => twin.checkConfiguration(configurationOf(twin, text))).toThrow(
+      /\[database\] connection: .*a real cloud's/,
+    );
   });
 });

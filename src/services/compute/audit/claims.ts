@@ -11,7 +11,7 @@ import { claimOf } from '../scheduler/claims.ts';
 import { MIGRATION } from '../scheduler/move-claims.ts';
 import { repairIf, type AuditWorld, type Case, type Check } from './case.ts';
 
-const totalOf = (held: Allocations, resourceClass: string): number =>
+export const totalOf = (held: Allocations, resourceClass: string): number =>
   Object.values(held).reduce((sum, amounts) => sum + (amounts[resourceClass] ?? 0), 0);
 
 const isEmpty = (held: Allocations): boolean => Object.keys(held).length === 0;
@@ -26,7 +26,8 @@ function knownDemandsOf(spec: RequestSpec) {
   }
 }
 
-function needsOf(spec: RequestSpec): Map<string, number> {
+/** By resource class. */
+export function needsOf(spec: RequestSpec): Map<string, number> {
   const needs = new Map<string, number>();
   for (const { resourceClass, amount } of knownDemandsOf(spec).flatMap(({ resources }) => resources))
     needs.set(resourceClass, (needs.get(resourceClass) ?? 0) + amount);
