@@ -59,6 +59,8 @@ export interface FleetListener {
   hostsRemoved(tx: WriteTx, hosts: readonly FleetHost[]): Promise<void>;
   /** A guest changed its own power state, as by shutting itself down. Its desired state now follows it. */
   guestPowerChanged(tx: WriteTx, change: { host: string; guestId: string; power: Power; fence: number }): Promise<void>;
+  /** A host serves a share's volume at other locations than before, as after a change of its address. */
+  shareLocationsChanged(tx: WriteTx, change: ShareState & { volumeId: string }): Promise<void>;
   /** A host that has or had share backends has reported or left. Heard after the commit, on every replica. */
   shareBackendsChanged(): void;
 }

@@ -54,6 +54,10 @@ export function recordResult(context: FleetContext, host: string, result: Result
     if (row.status === 'reached' && !changes && state === row.state) return;
     const text = changes ? JSON.stringify({ ...spec, ...changes }) : row.spec;
     await publish(context, tx, { ...row, spec: text, state, status: 'reached', fallback: null, updated_at: tx.now });
+    if (result.state && 'exportLocations' in result.state && row.state !== null && state !== row.state) {
+      const change = { ...result.state, volumeId: id };
+      for (const listener of context.listeners) await listener.shareLocationsChanged?.(tx, change);
+    }
     if (!changes || !('power' in changes)) return;
     for (const listener of context.listeners) {
       await listener.guestPowerChanged?.(tx, { host, guestId: id, power: changes.power, fence: row.fence });

@@ -13,8 +13,7 @@ import { sharesOf } from './share-scene.ts';
 
 const soon = (probe) => expect.poll(probe, { timeout: 30_000, interval: 20 });
 
-it('ends every operation while a storage host is down, and catches up on its return', async () => {
-  const config = '[DEFAULT]\nservice_down_time = 3\n';
+async function scene(config) {
   const { url, admin, expectClean } = await startTestCloud({ hosts: [], config });
   const shares = sharesOf(admin);
   const directory = scratchDirectory();
@@ -37,6 +36,24 @@ it('ends every operation while a storage host is down, and catches up on its ret
 
   const stopAgent = startAgent();
   await soon(async () => (await ok(admin.http.get('/share/v2/scheduler-stats/pools'))).pools).toHaveLength(1);
+  return { admin, shares, driver, startAgent, stopAgent, expectClean };
+}
+
+it('follows a host that comes back at another address', async () => {
+  const { admin, shares, driver, startAgent, stopAgent } = await scene();
+  const id = await shares.available();
+  const paths = async () => (await ok(admin.http.get(`/share/v2/shares/${id}`))).share.export_locations;
+  expect(await paths()).toEqual([`simulated.invalid:/${id}`]);
+  await stopAgent();
+  const exportLocations = [`moved.invalid:/${id}`];
+  driver.observe = async () => new Map([[id, { state: { exportLocations }, interrupted: false }]]);
+  startAgent();
+  await soon(paths).toEqual(exportLocations);
+});
+
+it('ends every operation while a storage host is down, and catches up on its return', async () => {
+  const config = '[DEFAULT]\nservice_down_time = 3\n';
+  const { admin, shares, driver, startAgent, stopAgent, expectClean } = await scene(config);
   expect((await ok(admin.compute.get('/os-hypervisors'))).hypervisors).toEqual([]);
   const [extended, deleted, denied] = await Promise.all([2, 2, 2].map(shares.available));
   const access_id = await shares.allow(denied, '192.0.2.1');

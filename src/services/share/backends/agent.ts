@@ -1,6 +1,8 @@
 import { HostFailure, type Fenced, type Fleet, type FleetShareBackend } from '../../../fleet/index.ts';
 import type { ShareSpec } from '../../../protocol/share.ts';
 import type { Database } from '../../../store/index.ts';
+import { claimOfVolume } from '../db/claims.ts';
+import { setShare } from '../db/shares.ts';
 import { WouldLoseData, type BackendSource, type ShareBackend } from './backend.ts';
 
 function backendOf({ shares }: Fleet, { host, name, zone, simulated }: FleetShareBackend): ShareBackend {
@@ -33,6 +35,14 @@ function backendOf({ shares }: Fleet, { host, name, zone, simulated }: FleetShar
 /** The backends that agents serve: NFS-Ganesha on real hosts, and the pools of simulated ones. */
 export function agentBackends({ db, fleet }: { db: Database; fleet: Fleet }): BackendSource {
   let servingHosts = new Set<string>();
+  fleet.listen({
+    async shareLocationsChanged(tx, { volumeId, exportLocations }) {
+      const claim = await claimOfVolume(tx, volumeId);
+      // A share with no locations counts as having no volume, which a pause in serving it must not bring about.
+      if (claim?.abandoned !== 0 || exportLocations.length === 0) return;
+      await setShare(tx, claim.share_id, { export_locations: JSON.stringify(exportLocations) });
+    },
+  });
   return {
     async backends() {
       const found = await db.read((tx) => fleet.shares.backends(tx));
