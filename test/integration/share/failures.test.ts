@@ -88,6 +88,22 @@ it.each([
   expect(addresses(id)).toEqual([]);
 });
 
+it.each([
+  ['error', (shares, id) => shares.act(id, { reset_status: { status: 'error' } })],
+  ['error_deleting', (shares, id) => shares.remove(id)],
+])('lets a client be shut out of a share that is in %s', async (status, change) => {
+  const { shares, simulator, id, addresses } = await scene();
+  const access_id = await shares.allow(id, '192.0.2.1');
+  await soon(() => shares.ruleStates(id)).toEqual(['active']);
+  simulator.breakHost('filer', ({ spec }) => spec === null);
+  await change(shares, id);
+  await shares.until(id, status);
+  await shares.act(id, { deny_access: { access_id } });
+  await soon(() => shares.ruleStates(id)).toEqual([]);
+  expect(addresses(id)).toEqual([]);
+  await shares.expect(id, { status });
+});
+
 it('still changes access after an extend whose end was lost, when the new room has been used', async () => {
   const { shares, simulator, faults, id, addresses, expectClean } = await scene();
   const lost = () => Promise.reject(new Error('lost'));

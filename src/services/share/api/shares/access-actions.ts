@@ -71,7 +71,8 @@ export const accessActionRoutes = ({ db, clock, operations }: ShareApiDeps): Rou
     async run(tx, share, { access_id }, { requestId }) {
       const rule = await findRule(tx, access_id);
       if (rule?.share_id !== share.id) throw notFound(`Share ${share.id} has no access rule ${clip(access_id)}.`);
-      requireStatus(share, SERVING, 'deny access to');
+      // Clients may still be reaching a share that is in error.
+      requireStatus(share, [...SERVING, 'error', 'error_deleting'], 'deny access to');
       if (rule.is_leaving && rule.state !== 'error') return;
       await setRule(tx, rule.id, { state: 'queued_to_deny', is_leaving: 1, updated_at: clock.now() });
       await operations.updateAccess(tx, share, requestId);

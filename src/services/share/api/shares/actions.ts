@@ -67,10 +67,6 @@ export function actionRoutes({ db, settings, operations }: ShareApiDeps): Route[
         if (status !== 'error' && locationsOf(share).length === 0) {
           throw badRequest(`Invalid share: ${share.id} has no volume, so it cannot be ${status}. Delete it.`);
         }
-        // Rules are not carried to a share in error, so a denial would be left undone.
-        if (status === 'error' && share.rules_status !== 'active') {
-          throw badRequest(`Invalid share: the access rules of ${share.id} have yet to reach its storage.`);
-        }
         await setShare(tx, share.id, { status });
       },
     }),
