@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { ok } from '../../support/client.ts';
 import { startTestCloud } from '../../support/cloud.ts';
 import { faultInjector } from '../../support/saga-kit.ts';
+import { api } from './administration.ts';
 import { ROOMY, sharesOf } from './share-scene.ts';
 
 const POOL = { name: 'filer@a#one', total_gb: 100 };
@@ -114,6 +115,22 @@ it('still changes access after an extend whose end was lost, when the new room h
   await shares.allow(id, '192.0.2.1');
   await expectClean();
   expect(addresses(id)).toEqual(['192.0.2.1']);
+});
+
+it.each([
+  ['is refused', 'available', (simulator, id) => simulator.fillShare(id, 15)],
+  ['fails', 'shrinking_error', (simulator) => simulator.breakHost('filer', ({ spec }) => spec.sizeGb === 5)],
+])('counts an extend whose end was lost against the quota, after a shrink that %s', async (_, status, hinder) => {
+  const { admin, shares, simulator, faults, id } = await scene();
+  const lost = () => Promise.reject(new Error('lost'));
+  faults.inject('share.adjust', 'resize', (run, context) => run({ ...context, finish: lost }));
+  await shares.act(id, { extend: { new_size: 20 } });
+  await shares.until(id, 'extending_error');
+  hinder(simulator, id);
+  await shares.act(id, { shrink: { new_size: 5 } });
+  await shares.until(id, status);
+  const { quota_set } = await ok(api(admin).get(`/quota-sets/${(await shares.show(id)).project_id}/detail`));
+  expect([simulator.volumeOf(id).sizeGb, quota_set.gigabytes]).toMatchObject([20, { in_use: 10, reserved: 10 }]);
 });
 
 it('forgets a share by force, and removes its volume once the backend can', async () => {

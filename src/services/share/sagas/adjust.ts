@@ -24,11 +24,12 @@ async function resizing(tx: WriteTx, shareId: string): Promise<Placed | undefine
   return placed && RESIZING.includes(placed.share.status) ? placed : undefined;
 }
 
-/** The volume may have either size, so the claim keeps the larger. */
-async function failResize(world: ShareWorld, tx: WriteTx, { share }: Placed, fault: string): Promise<void> {
+/** The volume may have either size, so the claim keeps the larger, and so does the quota. */
+async function failResize(world: ShareWorld, tx: WriteTx, { share, claim }: Placed, fault: string): Promise<void> {
   const text = `The storage could not resize the share. Its data is as it was, and you may ask again. ${ASK_AN_ADMIN}`;
   const grows = share.status === 'extending';
-  await setShare(tx, share.id, { status: grows ? 'extending_error' : 'shrinking_error', backend_fault: fault });
+  const status = grows ? 'extending_error' : 'shrinking_error';
+  await setShare(tx, share.id, { status, wanted_gb: claim.size_gb, backend_fault: fault });
   await world.complain(tx, share, {
     action: grows ? 'extend' : 'shrink',
     detail: grows ? 'extendFailed' : 'unknown',
@@ -41,7 +42,9 @@ async function endResize(world: ShareWorld, tx: WriteTx, placed: Placed, error: 
   if (error && !(error instanceof WouldLoseData)) return failResize(world, tx, placed, storableFault(error));
   const size = error ? share.size_gb : share.wanted_gb;
   await changeClaim(tx, claim, error ? { settled_gb: size } : { size_gb: size, settled_gb: size });
-  await setShare(tx, share.id, { status: 'available', size_gb: size, wanted_gb: size, backend_fault: null });
+  // A refusal leaves the volume as it was, which after an extend that failed may be as large as its claim.
+  const wanted_gb = error ? claim.size_gb : size;
+  await setShare(tx, share.id, { status: 'available', size_gb: size, wanted_gb, backend_fault: null });
   if (!error) return;
   const text = `The share holds more than would fit in ${share.wanted_gb} GiB. It keeps its size and its data.`;
   await world.complain(tx, share, { action: 'shrink', detail: 'dataLoss', text });
