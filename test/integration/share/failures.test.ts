@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { ok } from '../../support/client.ts';
 import { startTestCloud } from '../../support/cloud.ts';
 import { faultInjector } from '../../support/saga-kit.ts';
-import { api } from './administration.ts';
+import { api, refusal } from './administration.ts';
 import { ROOMY, sharesOf } from './share-scene.ts';
 
 const POOL = { name: 'filer@a#one', total_gb: 100 };
@@ -144,6 +144,18 @@ it('forgets a share by force, and removes its volume once the backend can', asyn
   simulator.breakHost('filer');
   await expectClean();
   expect(simulator.volumeOf(id)).toBeUndefined();
+});
+
+it('refuses a hint about a share whose pool is not settled', async () => {
+  const { admin, shares, faults } = await scene();
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  faults.inject('share.create', 'place', (run, context) => released.then(() => run(context)));
+  const share_type = await shares.addType();
+  const id = await shares.create(share_type);
+  const share = { share_proto: 'NFS', size: 1, share_type, scheduler_hints: { different_host: id } };
+  const answer = await refusal(api(admin).post('/shares', { share })).finally(release);
+  expect(answer).toMatch(/^400 .*until it has been made/);
 });
 
 it('leaves no volume when a share is deleted while it is being made', async () => {

@@ -24,7 +24,12 @@ async function visibleIds(tx: ReadTx, caller: Caller, text: string | undefined):
   const named = commaList(text);
   if (named.length > MOST_HINTED) throw badRequest(`A scheduler hint may name at most ${MOST_HINTED} shares.`);
   const ids = new Set<string>();
-  for (const id of named) ids.add((await getShare(tx, caller, id)).id);
+  for (const given of named) {
+    const { id, status } = await getShare(tx, caller, given);
+    // It may have no pool yet, or move on to another, and either would break the hint in silence.
+    if (status === 'creating') throw badRequest(`A hint cannot name share ${id} until it has been made. Wait for it.`);
+    ids.add(id);
+  }
   return [...ids];
 }
 
