@@ -5,6 +5,7 @@ import { groupBy } from '../../base/collections.ts';
 import { forEachAtOnce } from '../../base/concurrency.ts';
 import { withDeadline } from '../../base/deadline.ts';
 import { messageOf } from '../../base/errors.ts';
+import { plural } from '../../base/text.ts';
 import type { Database, ReadTx } from '../../store/index.ts';
 import type { ShareBackend } from './backends/backend.ts';
 import type { BackendMonitor } from './backends/monitor.ts';
@@ -135,7 +136,7 @@ export async function auditShares(world: AuditWorld): Promise<Finding[]> {
   const stranded = [...claims].map(([name, { length }]) => ({
     kind: 'missing-backend',
     resource: name,
-    message: `Backend ${name} is no longer in the configuration or the fleet, and ${length} shares are on it.`,
+    message: `Backend ${name} is no longer in the configuration or the fleet, and has ${plural(length, 'share')}.`,
     advice: 'Put it back, or force the deletion of its shares.',
   }));
   return [...findings.flat(), ...stranded];

@@ -197,6 +197,33 @@ it.each([
   expect(await (await damaged(statement)).findings()).toEqual(kinds);
 });
 
+it('reports a backend that has left with a share on it, until the share is deleted by force', async () => {
+  const { shares, id, findings } = await damaged(
+    `insert into share_pools select 'gone@a#one', service, 0, revision, total_gb, room_gb, capabilities, reported_at,
+      shares, allocated_gb, thick_gb, grown_gb, shed_gb from share_pools`,
+    "update share_claims set pool = 'gone@a#one'",
+    "update shares set pool = 'gone@a#one'",
+  );
+  expect(await findings()).toContain('missing-backend');
+  await shares.remove(id);
+  await shares.until(id, 'error_deleting');
+  await shares.act(id, { force_delete: null });
+  await shares.until(id, undefined);
+  await soon(findings).not.toContain('missing-backend');
+});
+
+it('takes 500 access rules, and no more', async () => {
+  const { admin, shares, id, addresses } = await damaged(
+    `insert into share_access_rules (id, share_id, access_to, address, access_level, state, is_leaving, metadata, created_at)
+      with recursive counted (n) as (select 1 union all select n + 1 from counted where n < 499)
+      select 'rule-' || n, id, '2001:db8::' || n, '2001:db8::' || n, 'rw', 'active', 0, '{}', 0 from counted, shares`,
+  );
+  await shares.allow(id, '192.0.2.1');
+  await soon(() => addresses(id)).toHaveLength(500);
+  const allow_access = { access_type: 'ip', access_to: '192.0.2.2' };
+  expect(await refusal(api(admin).post(`/shares/${id}/action`, { allow_access }))).toMatch(/^400 .*at most 500/);
+});
+
 it('repairs a stalled share, so that its owner can go on', async () => {
   const { admin, shares, id, findings, expectClean } = await damaged("update shares set status = 'extending'");
   expect(await findings()).toEqual(['stalled-share']);
