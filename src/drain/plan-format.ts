@@ -15,7 +15,7 @@ const host = Type.Object({
   name: text,
   /** The host of its compute service, which is what a migration and a change of status name. */
   service: text,
-  /** The UUID of its root provider. No other cloud has it. */
+  /** The UUID of its root provider. No other cloud has it, but a twin does. */
   provider: text,
   cell: orNull(text),
   zone: text,

@@ -67,6 +67,7 @@ const replies = {
   actions: shaped(Type.Object({ instanceActions: Type.Array(Type.Object({ request_id: text })) })),
   action: shaped(Type.Object({ instanceAction: Type.Object({ events: Type.Optional(Type.Array(event)) }) })),
   inventories: shaped(inventoriesReply),
+  holders: shaped(Type.Object({ allocations: Type.Record(text, Type.Unknown()) })),
   usages: shaped(Type.Object({ usages: Type.Record(text, amount) })),
 };
 
@@ -180,6 +181,12 @@ export function cloudOf(login: Login, retryPausesMs: readonly number[]) {
           Math.floor((total - reserved) * allocation_ratio) - (usages[name] ?? 0),
         ]),
       );
+    },
+
+    /** The consumers that have a claim on a provider. */
+    async holders(provider: string): Promise<string[]> {
+      const path = `/resource_providers/${part(provider)}/allocations`;
+      return Object.keys((await get('placement', path, replies.holders).catch(unlessGone))?.allocations ?? {});
     },
 
     act: (id: string, body: object) => once('compute', 'POST', `/servers/${part(id)}/action`, body),

@@ -8,7 +8,7 @@ import { markIn, planIdOf, type Mark } from './mark.ts';
 import type { Ending } from './report.ts';
 import { changeIn, isFlavor, isOpen, isOurs, shortfallOf, unfitnessOf, type Task } from './standing.ts';
 
-const READS_AT_ONCE = 8;
+export const READS_AT_ONCE = 8;
 
 /** How a plan stands against the cloud. Finding it out changes nothing. */
 export interface Survey {
