@@ -59,6 +59,13 @@ it('refuses a shrink below the used space, and loses nothing', async () => {
   expect(await shares.messages(id)).toEqual([expect.stringContaining('more than would fit in 6 GiB')]);
 });
 
+it('keeps only the newest messages of a share whose extend is refused again and again', async () => {
+  const { shares, id } = await scene();
+  for (let size = 200; size < 225; size++) await shares.act(id, { extend: { new_size: size } });
+  const messages = await shares.messages(id);
+  expect([messages.length, messages.join()]).toEqual([20, expect.stringContaining('214 GiB')]);
+});
+
 it('takes many access rules at once, during a resize', async () => {
   const { shares, simulator, id, addresses, expectClean } = await scene({ pools: [{ ...POOL, delay_ms: 40 }] });
   const wanted = Array.from({ length: 30 }, (_, at) => `192.0.2.${at + 1}`);

@@ -104,7 +104,10 @@ const setClients = (world: ShareWorld): Step<ShareInput> => ({
     await context.finish(async (tx) => {
       if (error) return failClients(world, tx, order, storableFault(error));
       await confirmRules(tx, shareId);
-      await setShare(tx, shareId, { access_is_stale: 0 });
+      await setShare(tx, shareId, {
+        access_is_stale: 0,
+        ...(order.share.status === 'available' && { backend_fault: null }),
+      });
     });
   },
 });
