@@ -82,7 +82,7 @@ export class Mover {
       const mates = booked.filter(({ move }) => move.group?.id === group?.id);
       if (group?.policy === 'anti-affinity' && mates.length > 0) return false;
       const slots = booked.map(({ slot }) => slot);
-      if (await shortfallOf(this.#road.cloud.room, first.slot.host, slots)) return false;
+      if (await shortfallOf(this.#road.cloud, first.slot.host, slots)) return false;
     }
     bookings.release(task);
     return true;
@@ -140,9 +140,11 @@ export class Mover {
     const unfitness = unfitnessOf(slot.host, service);
     if (unfitness) return unfitness;
     // Nova frees a claim only after it shows the move as ended.
-    for (const start = clock.now(); ; await pauseAfter(this.#road, start)) {
-      const shortfall = await shortfallOf(cloud.room, slot.host, [slot]);
+    const start = clock.now();
+    for (;;) {
+      const shortfall = await shortfallOf(cloud, slot.host, [slot]);
       if (!shortfall || clock.now() - start >= pace.graceMs || this.#crew.isStopped()) return shortfall;
+      await pauseAfter(this.#road, start);
     }
   }
 }

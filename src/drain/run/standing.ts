@@ -1,5 +1,5 @@
 import type { PlanFlavor, PlanHost, PlannedMove } from '../plan-format.ts';
-import type { Amounts, Migration, Server, Service, Sizes } from './cloud.ts';
+import type { Amounts, Cloud, Migration, Server, Service, Sizes } from './cloud.ts';
 import { isAfter, type Moment } from './mark.ts';
 
 /** A planned move, with its hosts looked up. */
@@ -74,13 +74,9 @@ export function needsOf(slots: Iterable<Slot>): Map<string, Amounts> {
 }
 
 /** What a host lacks for these slots of its own, in words. */
-export async function shortfallOf(
-  roomOn: (provider: string) => Promise<Amounts | undefined>,
-  host: PlanHost,
-  slots: Iterable<Slot>,
-): Promise<string | undefined> {
+export async function shortfallOf(cloud: Cloud, host: PlanHost, slots: Iterable<Slot>): Promise<string | undefined> {
   for (const [provider, needs] of needsOf(slots)) {
-    const room = await roomOn(provider);
+    const room = await cloud.room(provider);
     for (const [name, needed] of needs) {
       const free = Math.max(0, room?.get(name) ?? 0);
       if (free < needed) return `${host.name} has ${free} ${name} free, and the plan needs ${needed}`;

@@ -82,7 +82,7 @@ async function targetProblems(
   const problems: string[] = [];
   await forEachAtOnce([...groupBy(pending, ({ slot }) => slot.host)], READS_AT_ONCE, async ([host, tasks]) => {
     const slots = checksRoom ? tasks.map(({ slot }) => slot) : [];
-    const problem = unfitnessOf(host, services.get(host.service)) ?? (await shortfallOf(cloud.room, host, slots));
+    const problem = unfitnessOf(host, services.get(host.service)) ?? (await shortfallOf(cloud, host, slots));
     if (problem) problems.push(problem);
   });
   const flavors = new Map(
