@@ -46,6 +46,12 @@ async function leftOnSources(cloud: Cloud, { plan }: Survey) {
   for (const { instance_uuid: id, source_compute } of waiting)
     if (hosts.has(source_compute ?? '') && UNSETTLED_SERVERS.includes((await cloud.server(id))?.status ?? ''))
       unconfirmed.add(id);
+  // If a move breaks at its target, the only sound disks may be those that it left behind.
+  for (const { uuid, instance_uuid: id, source_compute } of await cloud.migrationsIn('error')) {
+    const server = hosts.has(source_compute ?? '') ? await cloud.server(id) : undefined;
+    const isBrokenElsewhere = server?.status === 'ERROR' && !hosts.has(server.host ?? '');
+    if (isBrokenElsewhere && (await cloud.newestMigration(id))?.uuid === uuid) unconfirmed.add(id);
+  }
   return { remaining, unconfirmed: [...unconfirmed] };
 }
 

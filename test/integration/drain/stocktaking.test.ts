@@ -33,3 +33,18 @@ it('does not call a host empty while a server that has left it is still being se
   }
   expect(await rig.run(plan, { intercept })).toMatchObject({ empty: false, remaining: [], unconfirmed: [id] });
 });
+
+it('does not call a host empty while a server is broken by its move from there', async () => {
+  const [id] = await rig.boot(['old-1']);
+  const plan = await rig.plan();
+  expect(await rig.run(plan)).toMatchObject({ empty: true });
+  const [record] = (await ok(rig.admin.compute.get(`/os-migrations?instance_uuid=${id}`))).migrations;
+  // As Nova leaves one whose guest could not be set up at the target.
+  const showing = (status) => async (request, send) => {
+    if (request.path === '/os-migrations?status=error') return { migrations: [{ ...record, status: 'error' }] };
+    const reply = await send();
+    return reply?.server ? { server: { ...reply.server, status } } : reply;
+  };
+  expect(await rig.run(plan, { intercept: showing('ERROR') })).toMatchObject({ empty: false, unconfirmed: [id] });
+  expect(await rig.run(plan, { intercept: showing('ACTIVE') })).toMatchObject({ empty: true });
+});
