@@ -21,7 +21,11 @@ export function notesOn(drain: Drain, { claimedHosts }: Ties, { steps, following
   );
   const claimed = claimedHosts.filter((name) => sources.has(name));
   const unlisted = snapshot.hosts.filter(({ name, has_unlisted_servers }) => has_unlisted_servers && sources.has(name));
+  const services = new Set(snapshot.hosts.filter(({ name }) => sources.has(name)).map(({ service }) => service));
+  const siblings = snapshot.hosts.filter(({ name, service }) => services.has(service) && !sources.has(name));
   return [
+    siblings.length > 0 &&
+      `A run disables whole compute services, and so ${plural(siblings.length, 'other host')} too, such as ${siblings[0]?.name}.`,
     unlisted.length > 0 &&
       `${plural(unlisted.length, 'source')}, such as ${unlisted[0]?.name}, may hold servers that could not be listed. The plan leaves those out.`,
     crossing.length > 0 &&

@@ -197,3 +197,11 @@ it.each([
 ])('refuses the scope %j', (scope, message) => {
   expect(() => plan({ hosts: [old()], aggregates: [{ name: 'rack' }] }, { scope })).toThrow(message);
 });
+
+it('warns that a run would disable the other hosts of a compute service', () => {
+  const hosts = [old('n1', { service: 'ironic' }), old('n2', { service: 'ironic' }), { name: 'a' }];
+  expect(plan({ hosts }, { scope: { hosts: ['n1'] } }).notes).toEqual([
+    'A run disables whole compute services, and so 1 other host too, such as n2.',
+  ]);
+  expect(plan({ hosts }, { scope: { hosts: ['ironic'] } }).notes).toEqual([]);
+});
