@@ -22,7 +22,10 @@ export async function newDatabase(stem) {
   await execute(inject('postgresUrl'), `create database ${name}`);
   const url = new URL(name, inject('postgresUrl')).href;
   // A move between cells writes a boolean into an integer column, which Nova's usual database, MySQL, allows.
-  await execute(url, "update pg_cast set castcontext = 'a' where castsource = 'bool'::regtype and casttarget = 'int4'::regtype");
+  await execute(
+    url,
+    "update pg_cast set castcontext = 'a' where castsource = 'bool'::regtype and casttarget = 'int4'::regtype",
+  );
   return url;
 }
 

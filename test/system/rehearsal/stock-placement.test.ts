@@ -10,7 +10,14 @@ import { startUpstreamPlacement } from '../../support/upstream-placement.ts';
 const [HOST, GPU, RACK, CONSUMER] = Array.from({ length: 4 }, () => crypto.randomUUID());
 const inventory = (total) => ({ total, reserved: 1, min_unit: 1, max_unit: 4, step_size: 1, allocation_ratio: 1.5 });
 const PROVIDERS = [
-  { uuid: HOST, name: 'hôte', parent: null, inventories: { VCPU: inventory(8) }, traits: ['HW_CPU_X86_AVX2'], aggregates: [RACK] },
+  {
+    uuid: HOST,
+    name: 'hôte',
+    parent: null,
+    inventories: { VCPU: inventory(8) },
+    traits: ['HW_CPU_X86_AVX2'],
+    aggregates: [RACK],
+  },
   { uuid: GPU, name: 'hôte_gpu', parent: HOST, inventories: { VGPU: inventory(4) }, traits: [], aggregates: [] },
 ];
 
@@ -55,12 +62,19 @@ it("copies OpenStack's Placement with an application credential from secure.yaml
   const snapshot = JSON.parse(text());
   expect(new Set(snapshot.providers)).toEqual(new Set(PROVIDERS));
   expect(snapshot.hosts).toMatchObject([{ name: 'hôte', provider: HOST }]);
-  expect(snapshot.other_claims).toEqual([{ consumer: CONSUMER, allocations: { [HOST]: { VCPU: 2 }, [GPU]: { VGPU: 1 } } }]);
+  expect(snapshot.other_claims).toEqual([
+    { consumer: CONSUMER, allocations: { [HOST]: { VCPU: 2 }, [GPU]: { VGPU: 1 } } },
+  ]);
 });
 
 it('tells a user whom Placement refuses that it takes an admin, and writes nothing', async () => {
   await keystone.addUser('alice', 'shop', 'member');
-  const login = { OS_AUTH_URL: keystone.url, OS_USERNAME: 'alice', OS_PASSWORD: 'alice-password', OS_PROJECT_NAME: 'shop' };
+  const login = {
+    OS_AUTH_URL: keystone.url,
+    OS_USERNAME: 'alice',
+    OS_PASSWORD: 'alice-password',
+    OS_PROJECT_NAME: 'shop',
+  };
   const { code, stderr, text } = await snapshotWith({}, login);
   expect(code).toBe(1);
   expect(stderr).toMatch(/takes an admin.*placement:resource_providers:list/);
