@@ -17,6 +17,8 @@ from oslo_utils import netutils
 
 # Nova works out a default for `my_ip` as it is imported, by asking for a route to the outside.
 netutils.get_my_ipv4 = lambda: '127.0.0.1'
+# Glance would leave the process group, by which the test ends everything.
+os.setpgid = lambda *_: None
 
 for name in sys.argv[1:]:
     importlib.import_module(name)
