@@ -48,6 +48,10 @@ module.exports = {
     rule('no-cycles', {}, { circular: true }),
     rule('no-unresolved', {}, { couldNotResolve: true }),
     rule('no-dev-dependencies', { path: '^src/' }, { dependencyTypes: ['npm-dev'], pathNot: '@types/' }),
+    // It may share the types of replies with the server, and no code.
+    rule('console-speaks-http', { path: '^console/' }, { path: '^src/', dependencyTypesNot: ['type-only'] }),
+    rule('server-knows-no-console', { path: '^src/' }, { path: '^console/' }),
+    rule('views-are-on-top', { path: '^console/src/(api|ui|explanations)/' }, { path: '^console/src/(views|shell)/' }),
     ...Object.entries(LAYERS).map(([layer, below]) =>
       rule(
         `layer-${layer}`,

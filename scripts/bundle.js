@@ -1,6 +1,7 @@
-// Strips the types and joins the source into a few files, which Node loads much faster than hundreds.
+// Strips the types and joins the source into a few files, which Node loads much faster than hundreds. Then the console.
 import { readFileSync, readdirSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
+import { build as buildConsole } from 'vite';
 
 /** Each is hundreds of small modules, which cost start-up time and memory. Their licences are installed with them. */
 const JOINED = ['kysely', 'typebox'];
@@ -24,3 +25,7 @@ const { metafile } = await build({
 for (const name of readdirSync('dist')) {
   if (/\.js(\.map)?$/.test(name) && !(`dist/${name}` in metafile.outputs)) rmSync(`dist/${name}`);
 }
+
+// Vite would otherwise follow the caller's setting, and ship React's slow build.
+process.env.NODE_ENV = 'production';
+await buildConsole({ configFile: 'console/vite.config.js', configLoader: 'native' });

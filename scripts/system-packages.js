@@ -49,6 +49,7 @@ const PACKAGES = {
   'nfs-ganesha': onPath('ganesha.nfsd'),
   'nfs-ganesha-vfs': () => runs('sh', '-c', 'find /usr/lib* -maxdepth 3 -name libfsalvfs.so | grep .'),
   'libnfs-utils': onPath('nfs-cp'),
+  chromium: () => process.env.CHROMIUM !== undefined || onPath('chromium')(),
   e2fsprogs: onPath('resize2fs'),
 };
 

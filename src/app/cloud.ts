@@ -17,10 +17,12 @@ import { startShares, type Shares } from '../services/share/index.ts';
 import { openStore } from '../store/index.ts';
 import { cloudsFileIn } from './clouds-file.ts';
 import { loadPolicy, type Configuration } from './config/index.ts';
+import { consoleRoutes } from './console-files.ts';
 import { fixRoutes } from './fixes/routes.ts';
 import { claimForMode } from './mode.ts';
 import { operatorRoutes } from './operator-routes.ts';
 import { startParts, type Parts } from './parts.ts';
+import { permissionRoutes } from './permission-routes.ts';
 import { makeProbes } from './probes.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
 import type { SimulatedPool } from './simulated-pools.ts';
@@ -135,13 +137,15 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
 
   const berthRoutes = [
     ...auditing,
+    ...permissionRoutes(rules),
     ...operatorRoutes({ ...base, sagas }),
     ...fixRoutes({ decisions, lookout: compute.lookout, settings }),
     ...[decisions, placement, fleet, shares, compute].flatMap((part) => part.berthRoutes),
   ];
   const berthApi = { prefix: '/berth', routes: berthRoutes, errorBody: plainErrorBody };
   const services = [identity, placement, images, networks, baremetal, shares, compute];
-  const apis = [probes.api, berthApi, ...services.map(({ api }) => api)];
+  const rootApi = { ...probes.api, routes: [...probes.api.routes, ...consoleRoutes] };
+  const apis = [rootApi, berthApi, ...services.map(({ api }) => api)];
   const server = await serveHttp({
     ...plan.listen,
     apis,

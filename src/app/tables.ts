@@ -21,6 +21,7 @@ import { shareOptions, shareRules } from '../services/share/index.ts';
 import { coreOptions, mergeOptions } from './config/index.ts';
 import { fixRules } from './fixes/routes.ts';
 import { operatorRules } from './operator-routes.ts';
+import { permissionRules } from './permission-routes.ts';
 import { placementOnlyOptions } from './placement-only-options.ts';
 
 export const allOptions = mergeOptions(
@@ -46,6 +47,7 @@ export const allRules = [
   baseRules,
   auditRules,
   operatorRules,
+  permissionRules,
   decisionRules,
   fixRules,
   fleetRules,
