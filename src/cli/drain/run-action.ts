@@ -8,7 +8,7 @@ import { show } from '../output.ts';
 import { checkWith } from './run-check.ts';
 import { runProgress } from './run-progress.ts';
 import { intentOf, stalenessOf, summaryOf } from './run-report.ts';
-import type { RunFlags } from './run.ts';
+import type { RunFlags } from './run-flags.ts';
 
 const INTERRUPTED = 130;
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;

@@ -2,7 +2,7 @@ import { groupBy } from '../../base/collections.ts';
 import { clip, plural } from '../../base/text.ts';
 import { OUTCOMES, type MoveReport, type Remainder, type Report, type Survey } from '../../drain/run/index.ts';
 import { oneLine, table, type Columns } from '../output.ts';
-import type { RunFlags } from './run.ts';
+import type { RunFlags } from './run-flags.ts';
 
 const MAX_ROWS = 20;
 const MAX_NAMES = 5;

@@ -1,19 +1,10 @@
 import type { Command } from 'commander';
 import { expected, wholeNumber } from '../host-arguments.ts';
-import { reportingCommand, type Common } from '../output.ts';
+import { reportingCommand } from '../output.ts';
+import type { RunFlags } from './run-flags.ts';
 
 const MAX_PARALLEL = 1000;
 const MAX_TIMEOUT_SECONDS = 7 * 86_400;
-
-export interface RunFlags extends Common {
-  readonly yes?: boolean;
-  readonly parallel: number;
-  readonly perHost: number;
-  readonly maxFailures: number;
-  readonly timeout: number;
-  readonly check?: string;
-  readonly allowStale?: boolean;
-}
 
 const upTo = (most: number) => (text: string) => {
   const value = wholeNumber(text);
