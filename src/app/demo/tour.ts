@@ -76,9 +76,10 @@ export async function furnishDemo(cloud: Cloud, { directory, withServers, print 
 
 const shellWord = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
-export function nextSteps({ cloudsFile }: Cloud): string {
+export function nextSteps({ url, cloudsFile }: Cloud): string {
   const program = relative(process.cwd(), process.argv[1] ?? '') === 'bin/berth' ? 'bin/berth' : 'berth';
   return [
+    `\nOpen the console at ${url}/ and log in as admin, with the password in that file.`,
     '\nTry these next, in another terminal:\n',
     `  export OS_CLIENT_CONFIG_FILE=${shellWord(cloudsFile)}`,
     '  openstack --os-cloud berth server create --wait --flavor small --image legacy --network private mine',
