@@ -1,12 +1,14 @@
+import type { Selectable } from 'kysely';
 import { chunks } from '../base/collections.ts';
 import { condense, type Explanation, type Reschedule } from '../scheduling/index.ts';
-import { prepared, tablesOf, type ReadTx, type Schema, type WriteTx } from '../store/index.ts';
-import type { Generated } from 'kysely';
+import { prepared, type ReadTx, type WriteTx } from '../store/index.ts';
+import { decisionTables as tables, searchColumnsOf, searchKey, type DecisionRow } from './schema.ts';
 
 export interface DecisionRecord {
   /** Such as `server`. */
   readonly resourceType: string;
   readonly resourceId: string;
+  readonly resourceName: string | null;
   /** The project that may read it. */
   readonly projectId: string;
   /** Such as `create`. */
@@ -15,37 +17,9 @@ export interface DecisionRecord {
 }
 
 export interface StoredDecision extends DecisionRecord {
+  readonly id: number;
   readonly decidedAt: number;
 }
-
-interface DecisionRow {
-  id: Generated<number>;
-  resource_type: string;
-  resource_id: string;
-  project_id: string;
-  operation: string;
-  /** A JSON `Explanation`. */
-  explanation: string;
-  created_at: number;
-}
-
-const tables = tablesOf<{ decisions: DecisionRow }>();
-
-export const decisionSchema: Schema = {
-  owner: 'decisions',
-  migrations: [
-    ({ serial }) => `create table decisions (
-      id ${serial},
-      resource_type ctext not null,
-      resource_id ctext not null,
-      project_id ctext not null,
-      operation ctext not null,
-      explanation ctext not null,
-      created_at bigint not null
-    );
-    create index decisions_by_resource on decisions (resource_id, id);`,
-  ],
-};
 
 const MOST_STEPS = 24;
 const MOST_NOTES = 4;
@@ -55,6 +29,17 @@ const PRUNE_BATCH = 2000;
 
 const encode = ({ steps, notes, ...rest }: Explanation): string =>
   JSON.stringify({ ...rest, steps: condense(steps, MOST_STEPS), notes: notes?.slice(0, MOST_NOTES) });
+
+export const storedDecisionOf = (row: Selectable<DecisionRow>): StoredDecision => ({
+  id: row.id,
+  resourceType: row.resource_type,
+  resourceId: row.resource_id,
+  resourceName: row.resource_name,
+  projectId: row.project_id,
+  operation: row.operation,
+  explanation: JSON.parse(row.explanation) as Explanation,
+  decidedAt: row.created_at,
+});
 
 const newestOf = (tx: ReadTx, resourceId: string) =>
   tables(tx).selectFrom('decisions').selectAll().where('resource_id', '=', resourceId).orderBy('id', 'desc');
@@ -66,10 +51,13 @@ export async function insertDecisions(tx: WriteTx, records: readonly DecisionRec
     const rows = chunk.map((record) => ({
       resource_type: record.resourceType,
       resource_id: record.resourceId,
+      resource_name: record.resourceName,
       project_id: record.projectId,
       operation: record.operation,
       explanation: encode(record.explanation),
       created_at: tx.now,
+      name_key: searchKey(record.resourceName ?? ''),
+      ...searchColumnsOf(record.explanation),
     }));
     await insertRows(tx, rows);
   }
@@ -79,25 +67,17 @@ export async function appendReschedule(tx: WriteTx, resourceId: string, reschedu
   const row = await newestOf(tx, resourceId).limit(1).executeTakeFirst();
   if (!row) return;
   const explanation = JSON.parse(row.explanation) as Explanation;
-  const reschedules = [...(explanation.reschedules ?? []), reschedule];
+  const amended = { ...explanation, reschedules: [...(explanation.reschedules ?? []), reschedule] };
   await tables(tx)
     .updateTable('decisions')
-    .set({ explanation: encode({ ...explanation, reschedules }) })
+    .set({ explanation: encode(amended), ...searchColumnsOf(amended) })
     .where('id', '=', row.id)
     .execute();
 }
 
 /** Newest first. The newest of each kind of choice still stands, so it is never crowded out. */
 export async function decisionsAbout(tx: ReadTx, resourceId: string): Promise<StoredDecision[]> {
-  const rows = await newestOf(tx, resourceId).limit(MOST_READ).execute();
-  const all = rows.map((row) => ({
-    resourceType: row.resource_type,
-    resourceId: row.resource_id,
-    projectId: row.project_id,
-    operation: row.operation,
-    explanation: JSON.parse(row.explanation) as Explanation,
-    decidedAt: row.created_at,
-  }));
+  const all = (await newestOf(tx, resourceId).limit(MOST_READ).execute()).map(storedDecisionOf);
   const kinds = all.map(({ explanation }) => explanation.candidate_kind);
   return all.filter(({ explanation }, at) => at < MOST_LISTED || kinds.indexOf(explanation.candidate_kind) === at);
 }

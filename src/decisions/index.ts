@@ -7,15 +7,16 @@ import type { Reschedule } from '../scheduling/index.ts';
 import { migrate, type Database, type WriteTx } from '../store/index.ts';
 import {
   appendReschedule,
-  decisionSchema,
   insertDecisions,
   pruneDecisions,
   type DecisionRecord,
 } from './decision-table.ts';
 import { decisionGuard, decisionRoutes } from './routes.ts';
+import { decisionSchema } from './schema.ts';
 
 export type { DecisionRecord } from './decision-table.ts';
 export { decisionRules } from './routes.ts';
+export type { DecisionList, DecisionView, ListedDecision } from './views.ts';
 
 export const decisionOptions = {
   decisions: {

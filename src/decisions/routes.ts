@@ -1,45 +1,27 @@
-import { isoSeconds } from '../base/clock.ts';
 import { notFound } from '../base/errors.ts';
 import { clip } from '../base/text.ts';
-import { route, type CallerRequest, type Route, type RuleTable, type Target } from '../http/index.ts';
-import { summarize, withoutDetail, type Decision, type Destination, type Explanation } from '../scheduling/index.ts';
+import { invalidParameter, route, type CallerRequest, type Route, type RuleTable, type Target } from '../http/index.ts';
+import { OUTCOMES } from '../scheduling/index.ts';
 import type { Database } from '../store/index.ts';
-import { decisionsAbout, type StoredDecision } from './decision-table.ts';
+import { decisionsAbout } from './decision-table.ts';
+import { DECISION_TYPES, searchDecisions, type DecisionSearch } from './search.ts';
+import { decisionView, listedView, type DecisionList } from './views.ts';
 
 const SHOW = 'berth:decisions:show';
 const SHOW_HOSTS = 'berth:decisions:show:hosts';
+const LIST = 'berth:decisions:list';
+const LIST_ALL = 'berth:decisions:list:all_projects';
 
 export const decisionRules: RuleTable = {
   [SHOW]: 'rule:project_reader_or_admin',
   [SHOW_HOSTS]: 'rule:context_is_admin',
+  [LIST]: `rule:${SHOW}`,
+  [LIST_ALL]: 'rule:context_is_admin',
 };
 
-const anonymous = (destination: Destination | undefined): Destination | undefined =>
-  destination && { label: destination.label, zone: destination.zone, simulated: destination.simulated };
-
-/** Picks what a tenant may see, so that a key added later stays hidden until it is named here. */
-const forTenant = (whole: Explanation): Explanation => ({
-  candidate_kind: whole.candidate_kind,
-  candidates: whole.candidates,
-  steps: withoutDetail(whole.steps),
-  chosen: anonymous(whole.chosen),
-  because: whole.because,
-  reschedules: whole.reschedules?.map(({ to }) => ({ to: anonymous(to) })),
-  batch: whole.batch,
-  notes: whole.notes,
-});
-
-function view(stored: StoredDecision, withHosts: boolean): Decision & { summary: string } {
-  const explanation = withHosts ? stored.explanation : forTenant(stored.explanation);
-  return {
-    resource_type: stored.resourceType,
-    resource_id: stored.resourceId,
-    operation: stored.operation,
-    decided_at: isoSeconds(stored.decidedAt),
-    summary: summarize(explanation),
-    ...explanation,
-  };
-}
+const USUALLY_LISTED = 50;
+const MOST_LISTED = 200;
+const LONGEST_SEARCH = 255;
 
 /** The policy, `load` and `target` of a route below `/decisions/:id`. */
 export const decisionGuard = (db: Database) => ({
@@ -56,14 +38,48 @@ export const decisionGuard = (db: Database) => ({
   target: ({ target }: { target: Target }) => target,
 });
 
+function searchOf({ query, caller }: CallerRequest): DecisionSearch {
+  const limit = query.integer('limit', 1) ?? USUALLY_LISTED;
+  if (limit > MOST_LISTED) throw invalidParameter('limit', String(limit), `at most ${MOST_LISTED}`);
+  const text = query.text('search')?.trim() ?? '';
+  if (Array.from(text).length > LONGEST_SEARCH)
+    throw invalidParameter('search', text, `at most ${LONGEST_SEARCH} characters`);
+  const projectId = query.text('project_id') ?? (caller.can(LIST_ALL) ? undefined : caller.projectId);
+  if (projectId !== caller.credentials.project?.id) caller.enforce(LIST_ALL);
+  return {
+    projectId,
+    type: query.choice('type', DECISION_TYPES),
+    outcome: query.choice('outcome', OUTCOMES),
+    text,
+    // Or which rows a search finds would give away the names that the rows leave out.
+    inDestinations: caller.can(SHOW_HOSTS, { project_id: projectId }),
+    before: query.integer('marker', 1),
+    limit,
+  };
+}
+
 export const decisionRoutes = (db: Database): Route[] => [
+  route({
+    method: 'GET',
+    path: '/v1/decisions',
+    policy: LIST,
+    query: ['search', 'type', 'outcome', 'project_id', 'limit', 'marker'],
+    async handle(request): Promise<DecisionList> {
+      const { limit, ...search } = searchOf(request);
+      const found = await db.read((tx) => searchDecisions(tx, { ...search, limit: limit + 1 }));
+      const decisions = found
+        .slice(0, limit)
+        .map((stored) => listedView(stored, request.caller.can(SHOW_HOSTS, { project_id: stored.projectId })));
+      return { decisions, next_marker: found.length > limit ? (decisions.at(-1)?.id ?? null) : null };
+    },
+  }),
   route({
     method: 'GET',
     path: '/v1/decisions/:id',
     query: [],
     ...decisionGuard(db),
     handle: ({ resource: { found, target }, caller }) => ({
-      decisions: found.map((stored) => view(stored, caller.can(SHOW_HOSTS, target))),
+      decisions: found.map((stored) => decisionView(stored, caller.can(SHOW_HOSTS, target))),
     }),
   }),
 ];

@@ -136,6 +136,14 @@ export const survivorsOf = ({ candidates, steps }: Explanation): number =>
 export const destinationOf = ({ chosen, reschedules = [] }: Explanation): Destination | undefined =>
   reschedules.length > 0 ? reschedules.at(-1)?.to : chosen;
 
+export const OUTCOMES = ['placed', 'rescheduled', 'not-placed'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+export function outcomeOf(explanation: Explanation): Outcome {
+  if (!destinationOf(explanation)) return 'not-placed';
+  return explanation.reschedules?.length ? 'rescheduled' : 'placed';
+}
+
 /** Whether it left a server without a host, at its creation or in a move. A rebuild has no host to choose. */
 export const wantsFixes = (decision: Pick<Decision, 'resource_type' | 'operation' | 'chosen'>): boolean =>
   decision.resource_type === 'server' && decision.operation !== 'rebuild' && !decision.chosen;

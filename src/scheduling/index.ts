@@ -1,8 +1,10 @@
 export { consult, type AsyncWeigher } from './consult.ts';
 export {
   EXAMPLES,
+  OUTCOMES,
   condense,
   destinationOf,
+  outcomeOf,
   survivorsOf,
   wantsFixes,
   withoutDetail,
@@ -10,6 +12,7 @@ export {
   type Destination,
   type EmptyQuery,
   type Explanation,
+  type Outcome,
   type QueryExplanation,
   type Ranked,
   type Rejection,

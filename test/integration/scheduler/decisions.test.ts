@@ -67,6 +67,7 @@ describe('the bounds on decisions', () => {
     const recordOf = (_, at) => ({
       resourceType: 'server',
       resourceId: `r${at}`,
+      resourceName: null,
       projectId: 'p',
       operation: 'create',
       explanation,

@@ -5,6 +5,8 @@ export interface MappingRow {
   id: string;
   project_id: string;
   user_id: string;
+  /** What its decisions call it: its name when it was made, or when its last move was asked for. */
+  name: string | null;
   /** Shared by the servers of one request. */
   reservation_id: string;
   /** The cell that holds its record. Null while that is still, or for good, in the API database. */
@@ -56,5 +58,6 @@ export const mappingSchema: Schema = {
     create index server_mappings_by_project on server_mappings (project_id, created_at);
     create index server_mappings_by_host on server_mappings (host) where host is not null;
     create index server_mappings_by_group on server_mappings (group_id) where group_id is not null;`,
+    'alter table server_mappings add column name ctext',
   ],
 };

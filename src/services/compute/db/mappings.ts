@@ -19,18 +19,24 @@ const update = prepared((tx, { id, ...changes }: Partial<MappingRow> & Key) =>
   mappingTables(tx).updateTable('server_mappings').set(changes).where('id', '=', id),
 );
 
+const selectName = prepared((tx, { id }: Key) => mappings(tx).select('name').where('id', '=', id));
+
+export const mappedName = async (tx: ReadTx, id: string): Promise<string | null> =>
+  (await selectName(tx, { id })).rows[0]?.name ?? null;
+
 export const findMapping = async (tx: ReadTx, id: string): Promise<MappingRow | undefined> =>
   (await select(tx, { id })).rows[0];
 
 export async function insertMapping(
   tx: WriteTx,
-  server: Pick<MappingRow, 'id' | 'reservation_id' | 'created_at'>,
+  server: Pick<MappingRow, 'id' | 'name' | 'reservation_id' | 'created_at'>,
   spec: RequestSpec,
   place?: Pick<MappingRow, 'home' | 'host' | 'cell'>,
 ): Promise<void> {
   await insert(tx, {
     ...place,
     id: server.id,
+    name: server.name,
     project_id: spec.projectId,
     user_id: spec.userId,
     reservation_id: server.reservation_id,

@@ -7,6 +7,7 @@ import type { Allocations, Placement, Way } from '../../placement/index.ts';
 import { assignFirstHost, assignmentOf, neighboursOf, reassign } from '../db/host-assignments.ts';
 import { hostRows, nodeFactsOf } from '../db/hosts.ts';
 import type { HostDirectory } from '../hosts/host-directory.ts';
+import { mappedName } from '../db/mappings.ts';
 import { affinityRules, type Located } from '../model/affinity.ts';
 import { portProvidersIn } from '../model/port-demands.ts';
 import type { ImageMeta, RequestSpec } from '../model/request-spec.ts';
@@ -30,12 +31,20 @@ export class LostRace extends Error {
   override name = 'LostRace';
 }
 
-export const recordOf = (
+export async function recordDecisions(
+  { decisions }: Pick<ClaimDeps, 'decisions'>,
+  tx: WriteTx,
   { projectId }: RequestSpec,
-  serverId: string,
   operation: string,
-  explanation: Explanation,
-): DecisionRecord => ({ resourceType: 'server', resourceId: serverId, projectId, operation, explanation });
+  decided: readonly { readonly serverId: string; readonly explanation: Explanation }[],
+): Promise<void> {
+  const records: DecisionRecord[] = [];
+  for (const { serverId: resourceId, explanation } of decided) {
+    const resourceName = await mappedName(tx, resourceId);
+    records.push({ resourceType: 'server', resourceId, resourceName, projectId, operation, explanation });
+  }
+  await decisions.record(tx, records);
+}
 
 export const claimOf = ({ projectId, userId }: RequestSpec, consumer: string, allocations: Allocations) => ({
   consumer,
@@ -89,10 +98,7 @@ export async function claimProposals(
     neighbours.push(proposal);
     claimed.push(proposal);
   }
-  await deps.decisions.record(
-    tx,
-    claimed.map(({ serverId, explanation }) => recordOf(spec, serverId, 'create', explanation)),
-  );
+  await recordDecisions(deps, tx, spec, 'create', claimed);
   return claimed.map(({ serverId, host, cell, zone, alternates }) => ({ serverId, host, cell, zone, alternates }));
 }
 

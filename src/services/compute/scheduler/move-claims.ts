@@ -6,7 +6,7 @@ import { updateMapping } from '../db/mappings.ts';
 import { getMove, saveMove } from '../db/moves.ts';
 import { endOf, type Move, type Side } from '../model/move.ts';
 import type { RequestSpec } from '../model/request-spec.ts';
-import { LostRace, claimOf, firstFitAlternate, recheckAffinity, recordOf, type ClaimDeps } from './claims.ts';
+import { LostRace, claimOf, firstFitAlternate, recheckAffinity, recordDecisions, type ClaimDeps } from './claims.ts';
 import type { Decider } from './decider.ts';
 import type { Errand } from './placer.ts';
 import type { Placed } from './scheduler.ts';
@@ -51,7 +51,7 @@ export function withCredit(
 }
 
 export async function moveErrand(deps: ClaimDeps, tx: ReadTx, given: RequestSpec, move: Move): Promise<Errand> {
-  const { placement, hosts, networks, decisions } = deps;
+  const { placement, hosts, networks } = deps;
   const { serverId } = move;
   const held = given.departure?.stay.allowed ? await placement.heldBy(tx, serverId) : {};
   const spec = withCredit(deps, given, hosts.named(move.source.host)?.uuid, held);
@@ -70,7 +70,7 @@ export async function moveErrand(deps: ClaimDeps, tx: ReadTx, given: RequestSpec
       if (!(await claimBothEnds(deps, tx, spec, holding, proposal.host, proposal.allocations)))
         throw new LostRace('The host is now full.');
       await aim(tx, holding, proposal);
-      await decisions.record(tx, [recordOf(spec, serverId, operation, proposal.explanation)]);
+      await recordDecisions(deps, tx, spec, operation, [proposal]);
       return [proposal];
     },
   };

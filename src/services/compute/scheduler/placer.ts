@@ -6,7 +6,7 @@ import type { Database, ReadTx, WriteTx } from '../../../store/index.ts';
 import { neighboursOf } from '../db/host-assignments.ts';
 import { hintedServers } from '../model/affinity.ts';
 import type { RequestSpec } from '../model/request-spec.ts';
-import { LostRace, recordOf, type ClaimDeps } from './claims.ts';
+import { LostRace, recordDecisions, type ClaimDeps } from './claims.ts';
 import type { Decider } from './decider.ts';
 import { InFlight } from './in-flight.ts';
 import type { SchedulerSettings } from './options.ts';
@@ -80,10 +80,9 @@ export class Placer {
 
   /** Stores why, and gives the error to throw. */
   async refusal(spec: RequestSpec, ids: readonly string[], operation: string, why: Explanation): Promise<NoValidHost> {
-    const { db, decisions } = this.#deps;
     this.#logFaults(why);
-    const records = ids.map((id) => recordOf(spec, id, operation, why));
-    await db.write((tx) => decisions.record(tx, records));
+    const decided = ids.map((serverId) => ({ serverId, explanation: why }));
+    await this.#deps.db.write((tx) => recordDecisions(this.#deps, tx, spec, operation, decided));
     return new NoValidHost(refusalMessage(why));
   }
 

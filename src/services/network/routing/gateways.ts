@@ -12,11 +12,11 @@ import type { RoutingWorld } from './world.ts';
 export function recordDecision(
   { decisions }: RoutingWorld,
   tx: WriteTx,
-  router: Pick<RouterState, 'id' | 'project_id'>,
+  router: Pick<RouterState, 'id' | 'name' | 'project_id'>,
   operation: string,
   explanation: Explanation,
 ): Promise<void> {
-  const subject = { resourceType: 'router', resourceId: router.id, projectId: router.project_id };
+  const subject = { resourceType: 'router', resourceId: router.id, resourceName: router.name, projectId: router.project_id };
   return decisions.record(tx, [{ ...subject, operation, explanation }]);
 }
 
@@ -26,7 +26,7 @@ const destination = ({ name, zones, simulated }: GatewayHost) => ({ name, zone: 
 export async function recordHosts(
   world: RoutingWorld,
   tx: WriteTx,
-  router: Pick<RouterState, 'id' | 'project_id'>,
+  router: Pick<RouterState, 'id' | 'name' | 'project_id'>,
   operation: string,
   because: string,
 ): Promise<void> {

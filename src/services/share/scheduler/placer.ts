@@ -142,8 +142,8 @@ export class Placer {
     await setShare(tx, request.id, { pool: pool.name, alternates: JSON.stringify(retries) });
   }
 
-  #record(tx: WriteTx, { id, project_id }: ShareRow, operation: string, explanation: Explanation): Promise<void> {
-    const subject = { resourceType: 'share', resourceId: id, projectId: project_id };
+  #record(tx: WriteTx, { id, name, project_id }: ShareRow, operation: string, explanation: Explanation): Promise<void> {
+    const subject = { resourceType: 'share', resourceId: id, resourceName: name, projectId: project_id };
     return this.#deps.decisions.record(tx, [{ ...subject, operation, explanation }]);
   }
 }

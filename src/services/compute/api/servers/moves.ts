@@ -110,7 +110,7 @@ export function moveRoutes(deps: Deps): Route[] {
       // The larger of the two is charged until the move ends, so that quota can never refuse a revert.
       const larger = { vcpus: Math.max(latest.vcpus, flavor.vcpus), ramMb: Math.max(latest.ram_mb, flavor.ramMb) };
       await quotas.recharge(tx, latest, larger, { mayRefuse: true });
-      await updateMapping(tx, id, { move_id: moveId });
+      await updateMapping(tx, id, { move_id: moveId, name: server.name });
       const shapeOf = async (of: Flavor, diskId: string) => ({
         flavor: of,
         flavorSerial: await flavorSerial(tx, of.id),
