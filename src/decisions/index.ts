@@ -5,12 +5,7 @@ import { periodically } from '../base/periodic.ts';
 import type { Route } from '../http/index.ts';
 import type { Reschedule } from '../scheduling/index.ts';
 import { migrate, type Database, type WriteTx } from '../store/index.ts';
-import {
-  appendReschedule,
-  insertDecisions,
-  pruneDecisions,
-  type DecisionRecord,
-} from './decision-table.ts';
+import { appendReschedule, insertDecisions, pruneDecisions, type DecisionRecord } from './decision-table.ts';
 import { decisionGuard, decisionRoutes } from './routes.ts';
 import { decisionSchema } from './schema.ts';
 

@@ -26,8 +26,7 @@ const LONGEST_KEY = 300;
 const BATCH = 1000;
 
 /** Folds case here, since the engines do so only for ASCII. Upper case, as lower case depends on the next letter. */
-export const searchKey = (text: string): string =>
-  text.toUpperCase().normalize().slice(0, LONGEST_KEY).toWellFormed();
+export const searchKey = (text: string): string => text.toUpperCase().normalize().slice(0, LONGEST_KEY).toWellFormed();
 
 export const searchColumnsOf = (explanation: Explanation) => ({
   candidate_kind: explanation.candidate_kind,
@@ -41,7 +40,7 @@ const setSearchColumns = prepared((tx, { id, ...columns }: ReturnType<typeof sea
 
 async function fillSearchColumns(tx: WriteTx): Promise<void> {
   const batch = decisionTables(tx).selectFrom('decisions').select(['id', 'explanation']).orderBy('id').limit(BATCH);
-  for (let last: number | undefined = 0; last !== undefined; ) {
+  for (let last: number | undefined = 0; last !== undefined;) {
     const rows: { id: number; explanation: string }[] = await batch.where('id', '>', last).execute();
     for (const { id, explanation } of rows)
       await setSearchColumns(tx, { id, ...searchColumnsOf(JSON.parse(explanation) as Explanation) });

@@ -13,6 +13,8 @@ import {
 import type { StoredDecision } from './decision-table.ts';
 
 interface Heading extends Pick<Decision, 'resource_type' | 'resource_id' | 'operation' | 'decided_at'> {
+  /** Rises with time. In a list, it is the marker of the page that follows. */
+  readonly id: number;
   /** As it was when the decision was made. */
   readonly resource_name: string | null;
   readonly outcome: Outcome;
@@ -24,8 +26,6 @@ interface Heading extends Pick<Decision, 'resource_type' | 'resource_id' | 'oper
 export interface DecisionView extends Heading, Explanation {}
 
 export interface ListedDecision extends Heading, Pick<Explanation, 'candidate_kind'> {
-  /** The marker of the page that follows it. */
-  readonly id: number;
   readonly project_id: string;
   /** Where it ended up. */
   readonly destination: Destination | undefined;
@@ -55,6 +55,7 @@ const visiblePart = ({ explanation }: StoredDecision, withHosts: boolean): Expla
   withHosts ? explanation : forTenant(explanation);
 
 const headingOf = (stored: StoredDecision, visible: Explanation): Heading => ({
+  id: stored.id,
   resource_type: stored.resourceType,
   resource_id: stored.resourceId,
   resource_name: stored.resourceName,
@@ -73,7 +74,6 @@ export function decisionView(stored: StoredDecision, withHosts: boolean): Decisi
 export function listedView(stored: StoredDecision, withHosts: boolean): ListedDecision {
   const visible = visiblePart(stored, withHosts);
   return {
-    id: stored.id,
     project_id: stored.projectId,
     ...headingOf(stored, visible),
     candidate_kind: visible.candidate_kind,

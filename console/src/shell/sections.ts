@@ -23,6 +23,13 @@ export const SECTIONS: readonly Section[] = [
   // Workloads: routers, shares
 
   // Workloads: decisions
+  {
+    path: '/decisions',
+    label: 'Decisions',
+    group: 'Workloads',
+    rule: 'berth:decisions:list',
+    View: lazy(() => import('../views/decisions/index.tsx')),
+  },
 
   // Workloads: operations
 

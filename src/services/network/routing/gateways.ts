@@ -16,7 +16,12 @@ export function recordDecision(
   operation: string,
   explanation: Explanation,
 ): Promise<void> {
-  const subject = { resourceType: 'router', resourceId: router.id, resourceName: router.name, projectId: router.project_id };
+  const subject = {
+    resourceType: 'router',
+    resourceId: router.id,
+    resourceName: router.name,
+    projectId: router.project_id,
+  };
   return decisions.record(tx, [{ ...subject, operation, explanation }]);
 }
 
