@@ -1,4 +1,5 @@
 import type { Generated } from 'kysely';
+import { own } from '../base/collections.ts';
 import { destinationOf, outcomeOf, type Explanation, type Outcome } from '../scheduling/index.ts';
 import { prepared, tablesOf, type Schema, type WriteTx } from '../store/index.ts';
 
@@ -28,11 +29,14 @@ const BATCH = 1000;
 /** Folds case here, since the engines do so only for ASCII. Upper case, as lower case depends on the next letter. */
 export const searchKey = (text: string): string => text.toUpperCase().normalize().slice(0, LONGEST_KEY).toWellFormed();
 
-export const searchColumnsOf = (explanation: Explanation) => ({
-  candidate_kind: explanation.candidate_kind,
-  outcome: outcomeOf(explanation),
-  destination_key: searchKey(destinationOf(explanation)?.name ?? ''),
-});
+export function searchColumnsOf(explanation: Explanation) {
+  const name = destinationOf(explanation)?.name ?? '';
+  return {
+    candidate_kind: explanation.candidate_kind,
+    outcome: outcomeOf(explanation),
+    destination_key: searchKey(`${name} ${own(explanation.node_names ?? {}, name) ?? ''}`),
+  };
+}
 
 const setSearchColumns = prepared((tx, { id, ...columns }: ReturnType<typeof searchColumnsOf> & { id: number }) =>
   decisionTables(tx).updateTable('decisions').set(columns).where('id', '=', id),

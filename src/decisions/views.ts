@@ -25,7 +25,7 @@ interface Heading extends Pick<Decision, 'resource_type' | 'resource_id' | 'oper
 
 export interface DecisionView extends Heading, Explanation {}
 
-export interface ListedDecision extends Heading, Pick<Explanation, 'candidate_kind'> {
+export interface ListedDecision extends Heading, Pick<Explanation, 'candidate_kind' | 'node_names'> {
   readonly project_id: string;
   /** Where it ended up. */
   readonly destination: Destination | undefined;
@@ -78,5 +78,6 @@ export function listedView(stored: StoredDecision, withHosts: boolean): ListedDe
     ...headingOf(stored, visible),
     candidate_kind: visible.candidate_kind,
     destination: destinationOf(visible),
+    node_names: visible.node_names,
   };
 }

@@ -83,6 +83,8 @@ export interface Explanation {
   readonly weighers?: readonly WeigherReport[];
   /** For admins. */
   readonly alternates?: readonly string[];
+  /** For admins: what people call each bare-metal node that the rest names by its UUID. */
+  readonly node_names?: Readonly<Record<string, string>>;
   readonly reschedules?: readonly Reschedule[];
   /** Set when a request for several was refused whole. The steps are those of the first that did not fit. */
   readonly batch?: { readonly requested: number; readonly fitted: number };

@@ -12,7 +12,7 @@ const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.mi
 const WIDE = { width: 1360, height: 860 };
 const NARROW = { width: 390, height: 800 };
 /** If it names a directory, each inspection leaves its screenshots there. */
-const SHOTS = process.env.BERTH_TEST_SHOTS;
+export const SHOTS = process.env.BERTH_TEST_SHOTS;
 
 export const launchBrowser = () =>
   chromium.launch({

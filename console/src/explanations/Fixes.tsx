@@ -34,7 +34,8 @@ export const Fixes = ({ fixes, scope = 'cloud', cutShort }: FixesProps) => (
           ))}
         </ol>
         <small className="muted">
-          {fixes.length > 1 ? 'Any one is enough. Each' : 'It'} was checked by scheduling again.
+          {fixes.length > 1 ? 'Any one is enough. Each' : 'It'} was checked by scheduling again, on the cloud as it is
+          now.
         </small>
       </>
     )}

@@ -1,6 +1,6 @@
-import type { ReactNode } from 'react';
+import { Fragment, type ReactNode } from 'react';
 import type { Explanation, Source, Step } from '../../../src/scheduling/index.ts';
-import { count, counted, sentenceCase } from '../ui/format.ts';
+import { count, sentenceCase } from '../ui/format.ts';
 import { Badge } from '../ui/marks.tsx';
 import './funnel.css';
 
@@ -31,12 +31,14 @@ interface StageProps {
   readonly all: number;
   readonly from: number;
   readonly to: number;
+  /** Below the number that is left. */
+  readonly caption: string;
   /** How the funnel ends here, if it does. */
   readonly end?: 'good' | 'bad';
   readonly children: ReactNode;
 }
 
-function Stage({ all, from, to, end, children }: StageProps) {
+function Stage({ all, from, to, caption, end, children }: StageProps) {
   const widthOf = (amount: number) => (amount === 0 ? 0 : Math.max(THINNEST, (100 * amount) / all));
   return (
     <li className={end ? `funnel-end tone-${end}` : undefined}>
@@ -48,26 +50,38 @@ function Stage({ all, from, to, end, children }: StageProps) {
       </div>
       <div className="funnel-words">{children}</div>
       <div className="funnel-count">
-        {count(to)}
-        <span className="for-screen-readers"> left</span>
+        <strong>{count(to)}</strong> <small>{caption}</small>
       </div>
     </li>
   );
 }
 
-function Removal({ step, kind }: { readonly step: Step; readonly kind: string }) {
+/** A trait may be wider than a phone, and is best broken at an underscore. */
+const breakable = (part: string, at: number) => (
+  <Fragment key={at}>
+    {part}
+    <wbr />
+  </Fragment>
+);
+
+function Removal({ step, explanation }: Pick<FunnelProps, 'explanation'> & { readonly step: Step }) {
+  const { candidate_kind: kind, node_names: names } = explanation;
   const { reason, removed, source, origin, detail, examples = [] } = step;
   const more = removed > examples.length ? ` and ${count(removed - examples.length)} more` : '';
   return (
     <>
-      <p>
-        <strong className="funnel-loss">−{count(removed)}</strong> <span className="muted">{kind}s that</span>{' '}
-        <strong>{reason}</strong>
+      <p className="funnel-reason">
+        <span>
+          {sentenceCase(kind)}s that <strong>{reason.split(/(?<=_)/).map(breakable)}</strong>
+        </span>
+        <strong className="funnel-loss">−{count(removed)}</strong>
       </p>
       <p className="funnel-origin">
         <Badge tone={source === 'operator' ? 'neutral' : 'info'}>{SOURCES[source]}</Badge> {origin}
       </p>
-      {examples.length > 0 && <small className="muted">{examples.join(', ') + more}</small>}
+      {examples.length > 0 && (
+        <small className="muted">{examples.map((name) => names?.[name] ?? name).join(', ') + more}</small>
+      )}
       {detail && <small className="muted">{detail}</small>}
     </>
   );
@@ -86,7 +100,7 @@ function stagesOf({ candidates, steps }: FunnelProps['explanation']) {
 }
 
 interface FunnelProps {
-  readonly explanation: Pick<Explanation, 'candidate_kind' | 'candidates' | 'steps' | 'chosen'>;
+  readonly explanation: Pick<Explanation, 'candidate_kind' | 'candidates' | 'steps' | 'chosen' | 'node_names'>;
   /** What is said of the winner. The default is its name. */
   readonly children?: ReactNode;
 }
@@ -98,19 +112,26 @@ export function Funnel({ explanation, children }: FunnelProps) {
   return (
     <div className="funnel">
       <ol aria-label={`How the ${kind}s were narrowed down`}>
-        <Stage all={all} from={all} to={all}>
+        <Stage all={all} from={all} to={all} caption={all === 1 ? kind : `${kind}s`}>
           <p>
-            <strong>{counted(all, kind)} considered</strong>
+            <strong>{all === 0 ? `There are no ${kind}s` : `Every ${kind} was considered`}</strong>
             {all > 0 && removals.length === 0 && <span className="muted">, and none removed</span>}
           </p>
         </Stage>
         {removals.map(({ step, from }, at) => (
-          <Stage key={at} all={all} from={from} to={from - step.removed} end={from > step.removed ? undefined : 'bad'}>
-            <Removal step={step} kind={kind} />
+          <Stage
+            key={at}
+            all={all}
+            from={from}
+            to={from - step.removed}
+            caption="left"
+            end={from > step.removed ? undefined : 'bad'}
+          >
+            <Removal step={step} explanation={explanation} />
           </Stage>
         ))}
         {chosen && (
-          <Stage all={all} from={left} to={1} end="good">
+          <Stage all={all} from={left} to={1} caption="chosen" end="good">
             {children ?? <strong>{chosen.name ?? chosen.label ?? sentenceCase(`one ${kind}`)} was chosen</strong>}
           </Stage>
         )}

@@ -189,10 +189,10 @@ export function adoption({ cells, hosts, placement, scheduler }: Dependencies): 
       }
       await Promise.all(
         servers.map((copy) => {
-          const { id, spec, host, createdAt } = copy;
+          const { id, name, spec, host, createdAt } = copy;
           const cell = hostOf(copy)?.cell ?? null;
           if (host !== null) scheduler.noteMoved(tx, spec, id, undefined, host);
-          const server = { id, reservation_id: reservationOf(id), created_at: createdAt };
+          const server = { id, name, reservation_id: reservationOf(id), created_at: createdAt };
           return insertMapping(tx, server, spec, { home: cell, cell, host });
         }),
       );

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { ok } from '../../support/client.ts';
-import { startConsole } from '../../support/console.ts';
+import { SHOTS, startConsole } from '../../support/console.ts';
 import { scratchDirectory } from '../../support/scope.ts';
 
 /** It bears only on requests with its hint, and leaves the demo's own servers as they are. */
@@ -40,12 +40,14 @@ it('finds a failed request, and shows its funnel and its fixes', async () => {
   await expectTexts(rowsOf(page)).toEqual(['too-big']);
   await rowsOf(page).press('Enter');
   await expectTexts(funnelOf(page)).toEqual([
-    '40 hosts considered 40 left',
-    expect.stringMatching(/^−28 hosts that lack COMPUTE_NET_VIF_MODEL_E1000 Image .*e1000 new-1, .* 25 more 12 left$/),
-    expect.stringMatching(/^−12 hosts that have under 65536 MB free Flavor .* 0 left$/),
+    'Every host was considered 40 hosts',
+    expect.stringMatching(/^Hosts that lack COMPUTE_NET_VIF_MODEL_E1000 −28 Image .*e1000 new-1, .* 25 more 12 left$/),
+    expect.stringMatching(/^Hosts that have under 65536 MB free −12 Flavor .* 0 left$/),
   ]);
   await page.getByRole('list', { name: 'Fixes' }).getByText('Drop the image property hw_vif_model=e1000.').waitFor();
-  await page.inspect('funnel');
+  await page.inspect('failure');
+  // The README's picture.
+  if (SHOTS) await page.locator('.page').screenshot({ path: join(SHOTS, 'funnel.png') });
 
   await page.goBack();
   await page.getByLabel('Search').fill('no such thing');
@@ -77,10 +79,7 @@ it('explains a share, a router and a server on a node', async () => {
   const page = await open('/decisions?type=share');
   await rowsOf(page).click();
   await page.getByRole('heading', { name: 'Placed on filer@netapp#' }).waitFor();
-  await page
-    .getByRole('table', { name: 'Points by weigher' })
-    .getByText(/ActiveIQ/)
-    .waitFor();
+  await page.getByRole('table', { name: 'Points by weigher' }).getByText('active-iq').waitFor();
   await page.inspect('share-decision');
 
   await page.visit('/decisions?type=router');
@@ -90,7 +89,7 @@ it('explains a share, a router and a server on a node', async () => {
   await page.getByRole('heading', { name: 'Given to the driver' }).waitFor();
   await page.inspect('router-decision');
 
-  await page.visit('/decisions?type=node');
+  await page.visit('/decisions?type=node&search=metal-');
   await rowsOf(page).click();
   await page.getByRole('heading', { name: 'Placed on metal-' }).waitFor();
   expect((await textsOf(funnelOf(page))).join()).toContain('metal-4');
@@ -117,4 +116,19 @@ it('shows a tenant only their own, as text, and no host', async () => {
   expect(await page.seen()).not.toMatch(/\b(old|new)-\d|cell\d|payroll/);
   await page.visit(`/decisions/${theirs.resource_id}`);
   await page.getByText('No decision is on record').waitFor();
+});
+
+it('tells of each host that failed the build', async () => {
+  // The host now claims a NIC model that its driver will refuse.
+  const [{ uuid }] = (await ok(admin.placement.get('/resource_providers?name=new-1'))).resource_providers;
+  const held = await ok(admin.placement.get(`/resource_providers/${uuid}/traits`));
+  const traits = [...held.traits, 'COMPUTE_NET_VIF_MODEL_E1000'];
+  await ok(admin.placement.put(`/resource_providers/${uuid}/traits`, { ...held, traits }));
+  const { id } = await admin.boot({ name: 'unlucky', flavorRef: flavors.small, imageRef: legacy });
+  const page = await open(`/decisions/${id}`);
+  await page.getByRole('heading', { name: 'Failed on every host that was tried' }).waitFor();
+  await expectTexts(page.getByRole('region', { name: 'Reschedules' }).getByRole('listitem')).toEqual([
+    expect.stringMatching(/^Failed on new-1 .*e1000.* No alternate was left\.$/),
+  ]);
+  await page.inspect('reschedules');
 });

@@ -22,6 +22,9 @@ const TYPES = [
 
 const OUTCOMES = Object.keys(OUTCOME_TONES).map((value) => ({ value, label: sentenceCase(value) }));
 
+const summaryOf = ({ summary, node_names = {} }: ListedDecision): string =>
+  Object.entries(node_names).reduce((text, [uuid, name]) => text.replaceAll(uuid, () => name), summary);
+
 const COLUMNS: readonly Column<ListedDecision>[] = [
   {
     header: 'Resource',
@@ -31,13 +34,13 @@ const COLUMNS: readonly Column<ListedDecision>[] = [
           {nameOf(row)}
         </Link>
         <small className="muted nowrap">
-          {typeOf(row)} · {row.operation}
+          {row.resource_type === 'router' ? `Router's ${row.candidate_kind}` : typeOf(row)} · {row.operation}
         </small>
       </>
     ),
   },
   { header: 'Outcome', cell: ({ outcome }) => <Status value={outcome} tone={OUTCOME_TONES[outcome]} /> },
-  { header: 'Why', minor: true, cell: ({ summary }) => <span className="decision-summary">{summary}</span> },
+  { header: 'Why', minor: true, cell: (row) => <span className="decision-summary">{summaryOf(row)}</span> },
   { header: 'When', minor: true, cell: ({ decided_at }) => <Ago at={decided_at} /> },
 ];
 

@@ -25,7 +25,7 @@ export function LiveFixes({ id }: { readonly id: string }) {
     </button>
   );
   return (
-    <Card title="What would make it fit now" actions={again}>
+    <Card title="What would fix it" actions={again}>
       <Loaded answer={answer} waiting="Looking for the smallest fixes…">
         {(found) => <Found {...found} />}
       </Loaded>

@@ -5,7 +5,7 @@ import { count, counted, sentenceCase } from '../../ui/format.ts';
 import { Notice } from '../../ui/Loaded.tsx';
 import { Ago, Simulated, Status } from '../../ui/marks.tsx';
 import { Card, Facts } from '../../ui/Page.tsx';
-import { Place } from './Place.tsx';
+import { NodeNames, Place } from './Place.tsx';
 import { Reschedules } from './Reschedules.tsx';
 import { Scores } from './Scores.tsx';
 import { OUTCOME_TONES, capitalised } from './words.ts';
@@ -37,7 +37,8 @@ function Winner({ decision: { candidate_kind: kind, chosen, choice, reschedules 
     <>
       <p className="row">
         <strong>
-          {reschedules?.length ? 'First choice' : 'Chosen'}: <Place kind={kind} at={chosen} />
+          {reschedules?.length ? 'First choice: ' : !chosen.name && !chosen.label && 'Chosen: '}
+          <Place kind={kind} at={chosen} />
         </strong>
         <small className="muted">{[cell && `cell ${cell}`, zone && `zone ${zone}`].filter(Boolean).join(', ')}</small>
         {simulated && <Simulated />}
@@ -95,10 +96,10 @@ function Particulars({ decision }: Props) {
         items={{
           Operation: sentenceCase(operation),
           Decided: <Ago at={decided_at} />,
-          'Also on': places(companions),
-          Alternates: places(alternates),
           'Inventory revision': revision,
           'Seed for ties': seed,
+          'Also on': places(companions),
+          Alternates: places(alternates),
         }}
       />
     </Card>
@@ -112,20 +113,22 @@ interface ReasonsProps extends Props {
 
 /** All of one decision. */
 export const Reasons = ({ decision, children }: ReasonsProps) => (
-  <div className="reasons">
-    <div className="stack">
-      <Card
-        title={<Verdict decision={decision} />}
-        actions={<Status value={decision.outcome} tone={OUTCOME_TONES[decision.outcome]} />}
-      >
-        <Narrowing decision={decision} />
-      </Card>
-      <Reschedules explanation={decision} />
-      <Scores explanation={decision} />
+  <NodeNames value={decision.node_names}>
+    <div className="reasons">
+      <div className="stack">
+        <Card
+          title={<Verdict decision={decision} />}
+          actions={<Status value={decision.outcome} tone={OUTCOME_TONES[decision.outcome]} />}
+        >
+          <Narrowing decision={decision} />
+        </Card>
+        <Reschedules explanation={decision} />
+        <Scores explanation={decision} />
+      </div>
+      <div className="stack">
+        {children}
+        <Particulars decision={decision} />
+      </div>
     </div>
-    <div className="stack">
-      {children}
-      <Particulars decision={decision} />
-    </div>
-  </div>
+  </NodeNames>
 );

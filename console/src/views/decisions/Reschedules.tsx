@@ -16,7 +16,7 @@ export function Reschedules({ explanation }: { readonly explanation: Explanation
             {cause && <p>{cause}</p>}
             {passed_over.map(({ name, reason }) => (
               <p key={name} className="muted">
-                Passed over {name}, which {reason}.
+                Passed over <Place kind={kind} at={{ name }} />, which {reason}.
               </p>
             ))}
             {to ? (

@@ -76,7 +76,7 @@ function Bar({
 
 /** Each weigher's points for the best few. The table is the bars' legend, and holds their figures. */
 export function Scores({ explanation }: { readonly explanation: Explanation }) {
-  const { ranking = [], weighers = [], chosen, candidate_kind: kind } = explanation;
+  const { ranking = [], weighers = [], chosen, candidate_kind: kind, node_names } = explanation;
   if (weighers.length === 0) return null;
   const ran = weighers.filter((weigher) => 'points' in weigher);
   const telling = ran.filter((weigher) => reachOf(weigher) > 0);
@@ -101,7 +101,7 @@ export function Scores({ explanation }: { readonly explanation: Explanation }) {
     ),
   };
   const figures = ranking.map(({ name }, at): Column<Weighed> => ({
-    header: name,
+    header: node_names?.[name] ?? name,
     numeric: true,
     cell: ({ points, raw }) => (
       <>

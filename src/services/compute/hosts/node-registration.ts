@@ -34,6 +34,7 @@ function reportOf({ properties }: Node): HostReport {
 }
 
 const factsOf = (node: Node, wiring: Wiring): NodeFacts => ({
+  name: node.name ?? undefined,
   resourceClass: node.resource_class ? placementClassOf(node.resource_class) : null,
   traits: node.traits,
   hasInstance: node.instance_uuid !== null,

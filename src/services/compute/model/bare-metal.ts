@@ -11,6 +11,8 @@ import type { Server } from './server.ts';
 
 /** All that scheduling needs of a node. It holds no secret. */
 export interface NodeFacts {
+  /** What people call it. As a host it is named by its UUID. */
+  readonly name?: string | undefined;
   /** As Placement spells it. */
   readonly resourceClass: string | null;
   readonly traits: readonly string[];

@@ -31,15 +31,24 @@ export class LostRace extends Error {
   override name = 'LostRace';
 }
 
+function withNodeNames(hosts: ClaimDeps['hosts'], explanation: Explanation): Explanation {
+  if (explanation.candidate_kind !== 'node') return explanation;
+  const { steps, ranking = [], alternates = [] } = explanation;
+  const uuids = [...steps.flatMap(({ examples = [] }) => examples), ...ranking.map(({ name }) => name), ...alternates];
+  const names = uuids.map((uuid) => [uuid, hosts.named(uuid)?.node?.name ?? uuid] as const);
+  return { ...explanation, node_names: Object.fromEntries(names) };
+}
+
 export async function recordDecisions(
-  { decisions }: Pick<ClaimDeps, 'decisions'>,
+  { decisions, hosts }: Pick<ClaimDeps, 'decisions' | 'hosts'>,
   tx: WriteTx,
   { projectId }: RequestSpec,
   operation: string,
   decided: readonly { readonly serverId: string; readonly explanation: Explanation }[],
 ): Promise<void> {
   const records: DecisionRecord[] = [];
-  for (const { serverId: resourceId, explanation } of decided) {
+  for (const { serverId: resourceId, explanation: given } of decided) {
+    const explanation = withNodeNames(hosts, given);
     const resourceName = await mappedName(tx, resourceId);
     records.push({ resourceType: 'server', resourceId, resourceName, projectId, operation, explanation });
   }
