@@ -37,6 +37,8 @@ export interface CloudPlan {
   /** With neither of these, the simulated hosts and pools of the last start carry on. */
   readonly hosts?: readonly SimulatedHost[] | undefined;
   readonly pools?: readonly SimulatedPool[] | undefined;
+  /** The options for Active IQ lead to the demo's stand-in. */
+  readonly hasActiveIqStandIn?: boolean;
   /** Makes it a copy of another cloud. */
   readonly twin?: Twin | undefined;
   /** In place of some defaults. The policy file still has the last word. */
@@ -112,7 +114,10 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
     onStop,
   });
   const simulator = await kept(startSimulator({ ...base, fleet, images, hosts: plan.hosts, pools: plan.pools }));
-  const shares = await kept(startShares({ ...base, sagas, decisions, fleet, projectExists, metrics: probes.metrics }));
+  const { hasActiveIqStandIn } = plan;
+  const shares = await kept(
+    startShares({ ...base, sagas, decisions, fleet, projectExists, metrics: probes.metrics, hasActiveIqStandIn }),
+  );
   await plan.twin?.load({
     db: store.api,
     identity,
@@ -140,7 +145,7 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
     ...permissionRoutes(rules),
     ...operatorRoutes({ ...base, sagas }),
     ...fixRoutes({ decisions, lookout: compute.lookout, settings }),
-    ...[decisions, placement, fleet, shares, compute].flatMap((part) => part.berthRoutes),
+    ...[decisions, placement, fleet, networks, shares, compute].flatMap((part) => part.berthRoutes),
   ];
   const berthApi = { prefix: '/berth', routes: berthRoutes, errorBody: plainErrorBody };
   const services = [identity, placement, images, networks, baremetal, shares, compute];

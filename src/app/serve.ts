@@ -62,6 +62,7 @@ export async function serve(
     ...plan,
     hosts: own?.hosts ?? (demo ? DEMO_HOSTS : undefined),
     pools: own?.pools ?? (demo ? DEMO_POOLS : undefined),
+    hasActiveIqStandIn: needsStandIn,
     twin,
     rules: demo ? DEMO_RULES : twin?.rules,
     furnish: demo ? (started) => furnishDemo(started, { directory, withServers: !own, print }) : undefined,

@@ -1,5 +1,6 @@
 import { migrate } from '../../store/index.ts';
 import { networkApi } from './api/network-api.ts';
+import { routerOverviewRoutes } from './api/router-overview.ts';
 import { portAttacher } from './attach.ts';
 import { addressingOf } from './db/addressing.ts';
 import { adoptNetworks } from './db/adoption.ts';
@@ -70,6 +71,7 @@ export async function startNetwork(deps: RoutingDeps): Promise<Networks> {
   const changeDemands = demandChanger((tx, change) => listener(tx, change));
   return {
     api: networkApi(routing, settings.DEFAULT, quotas, changeDemands),
+    berthRoutes: routerOverviewRoutes(db),
     isReal: settings.ovn.ovn_nb_connection !== undefined,
     usableNetworks: (tx, caller) => usableNetworkIds(tx, caller.projectId),
     attachPorts: portAttacher(settings.DEFAULT.base_mac, quotas),

@@ -1,5 +1,5 @@
 import type { Finding } from '../../audit/index.ts';
-import type { Api, Caller } from '../../http/index.ts';
+import type { Api, Route, Caller } from '../../http/index.ts';
 import type { ReadTx, WriteTx } from '../../store/index.ts';
 import type { CopiedNetwork } from './db/adoption.ts';
 import type { MachinePorts, NetworkFacts } from './machine-ports.ts';
@@ -76,6 +76,8 @@ export interface PortAddressing extends Pick<DevicePort, 'id' | 'networkId' | 'm
 /** The methods take the caller's transaction, so that ports commit together with the server that has them. */
 export interface Networks {
   readonly api: Api;
+  /** Below `/berth`. */
+  readonly berthRoutes: readonly Route[];
   /** Makes each of another cloud's networks a shared one, with one subnet. */
   adoptNetworks(tx: WriteTx, networks: readonly CopiedNetwork[]): Promise<void>;
   /** Whether a real data plane carries packets. Without one, every network is simulated. */

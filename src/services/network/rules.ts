@@ -80,6 +80,7 @@ export const networkRules: RuleTable = {
   ...onWrite('router', ['external_gateway_info:enable_snat', 'external_gateway_info:external_fixed_ips'], ADMIN),
   ...onWrite('router', ['ha', 'distributed'], ADMIN),
   ...onRead('router', ['ha', 'distributed', 'backend_fault'], ADMIN),
+  'get_router:gateway_hosts': 'rule:get_l3-agents',
   ...tagRules('router'),
 
   ...each(['create_floatingip', 'update_floatingip', 'delete_floatingip'], MEMBER),

@@ -10,6 +10,7 @@ import type { Sagas } from '../../saga/index.ts';
 import { cloudIdOf, migrate, type Database, type WriteTx } from '../../store/index.ts';
 import { activeIqRoutes, activeIqRules, startActiveIq } from './active-iq/index.ts';
 import type { ShareApiDeps } from './api/dependencies.ts';
+import { poolOverviewRoute, poolOverviewRules } from './api/pool-overview.ts';
 import { shareRules as apiRules } from './api/rules.ts';
 import { shareApi } from './api/share-api.ts';
 import { auditShares } from './audit.ts';
@@ -32,7 +33,7 @@ export { partsOfPool } from './model/pool.ts';
 export type { ShareRequest } from './model/share.ts';
 export { shareOptions } from './options.ts';
 
-export const shareRules: RuleTable = { ...apiRules, ...activeIqRules };
+export const shareRules: RuleTable = { ...apiRules, ...activeIqRules, ...poolOverviewRules };
 
 export interface ShareDeps extends Pick<ShareApiDeps, 'projectExists'> {
   readonly db: Database;
@@ -43,6 +44,7 @@ export interface ShareDeps extends Pick<ShareApiDeps, 'projectExists'> {
   readonly decisions: Decisions;
   readonly fleet: Fleet;
   readonly metrics: Registry;
+  readonly hasActiveIqStandIn?: boolean | undefined;
 }
 
 export interface Shares {
@@ -86,7 +88,7 @@ export async function startShares(deps: ShareDeps): Promise<Shares> {
   agents.onChange?.(() => upkeep?.wake());
   return {
     api: shareApi({ ...deps, operations, pools }),
-    berthRoutes: activeIqRoutes(adviser),
+    berthRoutes: [...activeIqRoutes(adviser), poolOverviewRoute(pools, adviser)],
     scheduler: { pools, placer },
     async refresh() {
       await backends.refresh();

@@ -3,6 +3,7 @@ import { startParts } from '../../../src/app/parts.ts';
 import { systemClock } from '../../../src/base/clock.ts';
 import { decisionOptions, startDecisions } from '../../../src/decisions/index.ts';
 import { fleetOptions, startFleet } from '../../../src/fleet/index.ts';
+import { plainErrorBody } from '../../../src/http/index.ts';
 import { Outbox, Sagas } from '../../../src/saga/index.ts';
 import { networkOptions, networkRules, startNetwork } from '../../../src/services/network/index.ts';
 import { ok } from '../../support/client.ts';
@@ -40,7 +41,8 @@ export async function startTestNetwork({ settings = {}, overrides = {}, ...stand
     const [leases, sagas] = [await kept(Outbox.open(base)), await kept(Sagas.open(base))];
     return startNetwork({ ...base, decisions, fleet, leases, sagas, onStop, ...standIns });
   });
-  const served = await serveApis([networks.api], [networkRules], { overrides });
+  const berthApi = { prefix: '/berth', routes: networks.berthRoutes, errorBody: plainErrorBody };
+  const served = await serveApis([networks.api, berthApi], [networkRules], { overrides });
   const as = (...holder) => withShortcuts(served.as(...holder).at('/network/v2.0'));
   return {
     ...served,
@@ -48,6 +50,7 @@ export async function startTestNetwork({ settings = {}, overrides = {}, ...stand
     networks,
     as,
     admin: as('admin', 'ops'),
+    berth: served.as('admin', 'ops').at('/berth/v1'),
     red: as('member', 'red'),
     blue: as('member', 'blue'),
   };

@@ -122,6 +122,17 @@ it('asks only when every pool that fits is NetApp, and shows the scores to admin
       scored_at: expect.any(String),
     })),
   });
+  const page = await ok(cloud.admin.berth.get('/pools?sort=score&limit=4'));
+  expect(page.pools.map(({ active_iq }) => active_iq?.score)).toEqual([30, 20, 10, null]);
+  expect(page.active_iq).toMatchObject({
+    stand_in: false,
+    multiplier: 10,
+    last_advice: { share_id: id },
+    last_skip: { reason: 'not_netapp' },
+    skipped_last: false,
+  });
+  await place();
+  expect((await ok(cloud.admin.berth.get('/pools'))).active_iq.skipped_last).toBe(true);
   const member = await cloud.admin.addUser('member', 'tenant');
   expect((await member.berth.get('/active-iq')).status).toBe(403);
 });

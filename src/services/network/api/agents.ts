@@ -13,7 +13,7 @@ import { GATEWAYS_CHANNEL, hostRegistry } from '../routing/host-registry.ts';
 import type { Routing } from '../sagas/index.ts';
 import { listPage, listParameters } from './listing.ts';
 import { findVisible } from './reading.ts';
-import { readableRouters, routersWithStatus, type ShownRouter } from './router-view.ts';
+import { carriedAs, readableRouters, routersWithStatus, type ShownRouter } from './router-view.ts';
 import { identifier, optionalBoolean, optionalText } from './schemas.ts';
 import { shortListPage, shortListParameters, withFields, type ShortList } from './short-lists.ts';
 
@@ -77,9 +77,7 @@ async function zoneViews(tx: ReadTx) {
 
 async function hostViews(tx: ReadTx, router: ShownRouter) {
   const hosts = await hostsOfRouter(tx, router.id);
-  const { ha, admin_state_up, simulated, active_agent_id: activeAgentId } = router;
-  const carried = { ha: ha === 1, isUp: admin_state_up === 1, simulated: simulated === 1, activeAgentId };
-  const states = haStates(carried, hosts.map(gatewayOf));
+  const states = haStates(carriedAs(router), hosts.map(gatewayOf));
   return hosts.map((host, at) => ({ ...viewOf(host), ha_state: states[at] }));
 }
 

@@ -59,6 +59,7 @@ export async function listPage<Row extends StandardRow>(
   collection: Readable<Row>,
   request: CallerRequest,
   maxLimit: number,
+  path = pathOf(collection),
 ): Promise<Attributes> {
   const { caller, query, baseUrl } = request;
   enforceReadable(collection, request);
@@ -75,7 +76,7 @@ export async function listPage<Row extends StandardRow>(
   const [ahead, behind] = [found.length > limit, marker.length > 0];
   function link(rel: string, exists: boolean, row: Row | undefined, reverse?: string) {
     if (!exists || !row) return [];
-    return [{ rel, href: `${baseUrl}${pathOf(collection)}?${query.with({ marker: row.id, page_reverse: reverse })}` }];
+    return [{ rel, href: `${baseUrl}${path}?${query.with({ marker: row.id, page_reverse: reverse })}` }];
   }
   const links = [
     ...link('next', backwards ? behind : ahead, page.at(-1)),

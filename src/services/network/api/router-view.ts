@@ -50,6 +50,14 @@ export function statusReason({ status, fault, refused, trouble }: ShownRouter, h
   return status === 'ACTIVE' ? null : 'Its backend does not have its last change yet.';
 }
 
+/** What `haStates` asks of a router. */
+export const carriedAs = ({ ha, admin_state_up, simulated, active_agent_id: activeAgentId }: ShownRouter) => ({
+  ha: ha === 1,
+  isUp: admin_state_up === 1,
+  simulated: simulated === 1,
+  activeAgentId,
+});
+
 const gatewayView = ({ gateway }: RouterState) =>
   gateway && {
     network_id: gateway.network.id,

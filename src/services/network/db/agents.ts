@@ -3,6 +3,7 @@ import { prepared, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import { missing } from '../model/errors.ts';
 import type { GatewayHost } from '../model/gateway-fit.ts';
 import type { AgentRow, RouterTables } from './router-tables.ts';
+import { selectByIds } from './standard.ts';
 import { tables } from './tables.ts';
 
 export const gatewayOf = (row: AgentRow): GatewayHost => ({
@@ -33,15 +34,19 @@ export async function setAgent(tx: WriteTx, id: string, columns: Partial<AgentRo
   await tables(tx).updateTable('network_agents').set(columns).where('id', '=', id).execute();
 }
 
-/** The preferred one first. */
-export const hostsOfRouter = (tx: ReadTx, routerId: string): Promise<AgentRow[]> =>
+const selectHosts = (tx: ReadTx) =>
   tables(tx)
     .selectFrom('network_router_hosts as h')
     .innerJoin('network_agents as a', 'a.id', 'h.agent_id')
     .selectAll('a')
-    .where('h.router_id', '=', routerId)
-    .orderBy('h.priority', 'desc')
-    .execute();
+    .orderBy('h.priority', 'desc');
+
+/** The preferred one first. */
+export const hostsOfRouter = (tx: ReadTx, routerId: string): Promise<AgentRow[]> =>
+  selectHosts(tx).where('h.router_id', '=', routerId).execute();
+
+export const hostsOfRouters = (tx: ReadTx, routerIds: readonly string[]) =>
+  selectByIds(routerIds, (ids) => selectHosts(tx).select('h.router_id').where('h.router_id', 'in', ids).execute());
 
 /** The ids of a router's agents, the preferred one first. */
 export async function agentsOfRouter(tx: ReadTx, routerId: string): Promise<string[]> {

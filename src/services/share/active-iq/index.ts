@@ -22,6 +22,7 @@ export interface ActiveIqDeps {
   readonly clock: Clock;
   readonly log: Log;
   readonly metrics: Registry;
+  readonly hasActiveIqStandIn?: boolean | undefined;
 }
 
 export interface ActiveIq extends ActiveIqStatus {
@@ -64,6 +65,7 @@ export function startActiveIq({
   clock,
   log,
   metrics,
+  hasActiveIqStandIn: isStandIn = false,
 }: ActiveIqDeps): ActiveIq {
   const deadlineMs = Math.ceil(settings.aiq_timeout * 1000);
   const rest = connect(settings, log);
@@ -119,5 +121,5 @@ export function startActiveIq({
       }
     },
   };
-  return { weigher, deadlineMs, breaker, scoreboard, stop: () => rest.close() };
+  return { weigher, deadlineMs, breaker, scoreboard, isStandIn, stop: () => rest.close() };
 }

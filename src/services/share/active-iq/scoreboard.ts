@@ -16,6 +16,8 @@ export interface PoolScore {
 export class Scoreboard {
   readonly scores = new Map<string, PoolScore>();
   lastSkip: { readonly skip: Skip; readonly shareId: string; readonly at: number } | undefined;
+  lastAdvice: Omit<PoolScore, 'score'> | undefined;
+  wasLastSkipped = false;
   readonly #clock: Clock;
   readonly #log: Log;
   readonly #advised: Counter;
@@ -41,6 +43,8 @@ export class Scoreboard {
 
   advised(shareId: string, pools: readonly Pool[], scores: readonly (number | undefined)[]): void {
     const at = this.#clock.now();
+    this.lastAdvice = { shareId, at };
+    this.wasLastSkipped = false;
     const newlyUnscored: string[] = [];
     for (const [index, { name }] of pools.entries()) {
       const [score, before] = [scores[index], this.scores.get(name)];
@@ -56,6 +60,7 @@ export class Scoreboard {
   skipped(shareId: string, skip: Skip): void {
     const { reason, message } = skip;
     this.lastSkip = { skip, shareId, at: this.#clock.now() };
+    this.wasLastSkipped = true;
     this.#skipped.inc({ reason });
     const level = reason === 'not_netapp' || reason === 'breaker_open' ? 'debug' : 'warn';
     this.#log[level]({ share: shareId, reason, cause: message }, 'Placing a share without Active IQ');

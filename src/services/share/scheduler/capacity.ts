@@ -15,7 +15,7 @@ function allowsThin(extraSpecs: Pairs): boolean {
 export const isThin = (pool: Pool, extraSpecs: Pairs): boolean => termsOf(pool).offersThin && allowsThin(extraSpecs);
 
 /** Whether a pool has room for a new share, or for the increase of one that it holds. */
-export function capacityCheck({ sizeGb, held, extraSpecs }: ShareRequest): Check<Pool> {
+export function capacityCheck({ sizeGb, held, extraSpecs }: Pick<ShareRequest, 'sizeGb' | 'held' | 'extraSpecs'>): Check<Pool> {
   const neededGb = sizeGb - (held?.gb ?? 0);
   const mayBeThin = allowsThin(extraSpecs);
   const origin = held ? `extend from ${held.gb} to ${sizeGb} GiB` : undefined;
@@ -52,6 +52,17 @@ export function capacityCheck({ sizeGb, held, extraSpecs }: ShareRequest): Check
     if (freeGb === null || Math.floor(freeGb - (totalGb * percent) / 100) * stretch >= neededGb) return undefined;
     return Math.floor(freeGb) * stretch >= neededGb ? reserved : full;
   };
+}
+
+const BOUNDLESS_GB = 2 ** 40;
+
+/** The largest new share that has room, or null if nothing limits it. It asks the filter, so the two cannot differ. */
+export function largestShare(pool: Pool, extraSpecs: Pairs): number | null {
+  const fits = (sizeGb: number): boolean => capacityCheck({ sizeGb, extraSpecs })(pool) === undefined;
+  if (fits(BOUNDLESS_GB)) return null;
+  let largest = 0;
+  for (let step = BOUNDLESS_GB / 2; step >= 1; step /= 2) if (fits(largest + step)) largest += step;
+  return largest;
 }
 
 /** The GiB that a pool could still give to shares of a type, or nothing where it cannot tell. */
