@@ -16,11 +16,30 @@ export const SECTIONS: readonly Section[] = [
 
   // Cloud: bare metal
 
-  // Cloud: pools
+  {
+    path: '/pools',
+    label: 'Pools',
+    group: 'Cloud',
+    rule: 'berth:pools:list',
+    View: lazy(() => import('../views/pools/index.tsx')),
+  },
 
   // Workloads: servers
 
-  // Workloads: routers, shares
+  {
+    path: '/routers',
+    label: 'Routers',
+    group: 'Workloads',
+    rule: 'get_router',
+    View: lazy(() => import('../views/routers/index.tsx')),
+  },
+  {
+    path: '/shares',
+    label: 'Shares',
+    group: 'Workloads',
+    rule: 'share:get_all',
+    View: lazy(() => import('../views/shares/index.tsx')),
+  },
 
   // Workloads: decisions
   {

@@ -3,6 +3,9 @@ const brief = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
 
 export const count = (amount: number): string => whole.format(amount);
 
+/** With at most one decimal place. */
+export const decimal = (amount: number): string => brief.format(amount);
+
 /** `3 hosts`, `1 host`. */
 export const counted = (amount: number, one: string, many = `${one}s`): string =>
   `${count(amount)} ${amount === 1 ? one : many}`;

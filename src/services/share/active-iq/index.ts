@@ -68,6 +68,7 @@ export function startActiveIq({
   hasActiveIqStandIn: isStandIn = false,
 }: ActiveIqDeps): ActiveIq {
   const deadlineMs = Math.ceil(settings.aiq_timeout * 1000);
+  const multiplier = settings.aiq_weight_multiplier;
   const rest = connect(settings, log);
   const scoreboard = new Scoreboard(clock, log, metrics);
   const late = new Skip('timeout', `Active IQ gave no answer within ${deadlineMs} ms.`);
@@ -109,7 +110,7 @@ export function startActiveIq({
 
   const weigher: AsyncWeigher<ShareRequest, Pool> = {
     name: 'active-iq',
-    multiplier: settings.aiq_weight_multiplier,
+    multiplier,
     async consult(request, pools, deadline) {
       try {
         const scores = await scoresOf(request, pools, deadline);
@@ -121,5 +122,5 @@ export function startActiveIq({
       }
     },
   };
-  return { weigher, deadlineMs, breaker, scoreboard, isStandIn, stop: () => rest.close() };
+  return { weigher, deadlineMs, breaker, scoreboard, multiplier, isStandIn, stop: () => rest.close() };
 }

@@ -10,7 +10,7 @@ export const activeIqRules: RuleTable = { [SHOW_ACTIVE_IQ]: 'rule:context_is_adm
 export interface ActiveIqStatus {
   readonly breaker: Breaker;
   readonly scoreboard: Scoreboard;
-  readonly weigher: { readonly multiplier: number };
+  readonly multiplier: number;
   /** Whether the advice comes from the demo's stand-in. */
   readonly isStandIn: boolean;
 }
@@ -44,7 +44,7 @@ export function adviceView(status: ActiveIqStatus) {
   return {
     ...healthView(status),
     stand_in: status.isStandIn,
-    multiplier: status.weigher.multiplier,
+    multiplier: status.multiplier,
     last_advice: lastAdvice ? { share_id: lastAdvice.shareId, scored_at: isoSeconds(lastAdvice.at) } : null,
     skipped_last: wasLastSkipped,
   };

@@ -59,7 +59,7 @@ function viewOf(pool: Pool, adviser: ActiveIqStatus | undefined): PoolOverview {
     name,
     zone,
     state: stateOf(pool),
-    simulated: simulated === true,
+    simulated,
     shares,
     total_gb: totalGb,
     free_gb: pool.freeGb,

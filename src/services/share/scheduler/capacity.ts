@@ -15,7 +15,11 @@ function allowsThin(extraSpecs: Pairs): boolean {
 export const isThin = (pool: Pool, extraSpecs: Pairs): boolean => termsOf(pool).offersThin && allowsThin(extraSpecs);
 
 /** Whether a pool has room for a new share, or for the increase of one that it holds. */
-export function capacityCheck({ sizeGb, held, extraSpecs }: Pick<ShareRequest, 'sizeGb' | 'held' | 'extraSpecs'>): Check<Pool> {
+export function capacityCheck({
+  sizeGb,
+  held,
+  extraSpecs,
+}: Pick<ShareRequest, 'sizeGb' | 'held' | 'extraSpecs'>): Check<Pool> {
   const neededGb = sizeGb - (held?.gb ?? 0);
   const mayBeThin = allowsThin(extraSpecs);
   const origin = held ? `extend from ${held.gb} to ${sizeGb} GiB` : undefined;
