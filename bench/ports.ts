@@ -1,7 +1,5 @@
 import { stringify } from 'yaml';
-import type { InventoryNode } from '../src/cli/rules/inventory.ts';
-import { survey } from '../src/cli/rules/survey.ts';
-import { parseRuleFile, planPorts, rulesFor, type Machine, type PortFacts, type Vif } from '../src/port-rules/index.ts';
+import { parseRuleFile, planPorts, rulesFor, survey, type InventoryNode, type Machine, type PortFacts, type Vif } from '../src/port-rules/index.ts';
 import { percentile, report } from './rig.ts';
 
 const TRAIT = 'CUSTOM_BENCH';

@@ -145,7 +145,7 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
     ...permissionRoutes(rules),
     ...operatorRoutes({ ...base, sagas }),
     ...fixRoutes({ decisions, lookout: compute.lookout, settings }),
-    ...[decisions, placement, fleet, networks, shares, compute].flatMap((part) => part.berthRoutes),
+    ...[decisions, placement, fleet, baremetal, networks, shares, compute].flatMap((part) => part.berthRoutes),
   ];
   const berthApi = { prefix: '/berth', routes: berthRoutes, errorBody: plainErrorBody };
   const services = [identity, placement, images, networks, baremetal, shares, compute];

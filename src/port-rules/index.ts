@@ -22,3 +22,15 @@ export {
 } from './rule.ts';
 export { warningsAbout, type Warning } from './warnings.ts';
 export { allowsLanding } from './standing.ts';
+export {
+  assumptionsOf,
+  notesOnTraits,
+  survey,
+  surveyOf,
+  vifsOn,
+  type InventoryNode,
+  type Misfits,
+  type Outcome,
+  type Survey,
+} from './survey.ts';
+export { checkView, fitting, impasseView, mistakeView, nicViews, outcomeView, surveyView, type NicView } from './views.ts';

@@ -1,7 +1,7 @@
 import { FileError } from '../../base/errors.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { plural } from '../../base/text.ts';
-import { MAX_RULE_FILE_BYTES, parseRuleFile, warningsAbout, type RuleFile } from '../../port-rules/index.ts';
+import { MAX_RULE_FILE_BYTES, checkView, mistakeView, parseRuleFile, type RuleFile } from '../../port-rules/index.ts';
 import { show, type Common } from '../output.ts';
 
 const EXCERPT_WIDTH = 100;
@@ -15,9 +15,8 @@ function excerpt(source: string, line: number, column: number): string[] {
 }
 
 function reportMistake(path: string, source: string, error: FileError, { json }: Common): void {
-  const { line, column, text, message } = error;
-  const place = { line: line ?? null, column: column ?? null };
-  if (json) console.log(JSON.stringify({ file: path, valid: false, error: { ...place, text } }, null, 2));
+  const { line, column, message } = error;
+  if (json) console.log(JSON.stringify({ file: path, ...mistakeView(error) }, null, 2));
   else console.error([message, ...(line && column ? excerpt(source, line, column) : [])].join('\n'));
   process.exitCode = 1;
 }
@@ -33,11 +32,11 @@ export function checkRules(path: string, options: Common & { strict?: boolean })
     reportMistake(path, source, error, options);
     return;
   }
-  const warnings = warningsAbout(file);
-  const traits = [...file.book].map(([name, rules]) => ({ name, rules: rules.length }));
+  const check = checkView(file);
+  const { traits, warnings } = check;
   const rules = traits.reduce((sum, trait) => sum + trait.rules, 0);
   const counts = `${plural(traits.length, 'trait')}, ${plural(rules, 'rule')}, ${plural(warnings.length, 'warning')}`;
-  show(options, { file: path, valid: true, traits, warnings }, () =>
+  show(options, { file: path, ...check }, () =>
     [
       ...warnings.map(({ line, column, text }) => `${path}:${line}:${column}: warning: ${text}`),
       `${path} is valid: ${counts}.`,

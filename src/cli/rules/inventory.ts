@@ -1,6 +1,6 @@
 // Nodes as the planner sees them, from records in the Ironic API's terms.
 import { clip } from '../../base/text.ts';
-import type { GroupFacts, Machine, NodeDefaults, PortFacts } from '../../port-rules/index.ts';
+import type { GroupFacts, InventoryNode, PortFacts } from '../../port-rules/index.ts';
 import { textsIn, type Fields } from './fields.ts';
 
 export interface NodeRecords {
@@ -13,17 +13,6 @@ export interface NodeRecords {
   readonly groups: readonly Fields[];
   /** Read from a running cloud, where a bond may come or go between the list of ports and that of groups. */
   readonly isLive?: boolean;
-}
-
-export interface InventoryNode extends NodeDefaults {
-  readonly uuid: string | null;
-  readonly name: string;
-  readonly instanceTraits: readonly string[];
-  readonly machine: Machine;
-  /** What to call each port and group, by its id. */
-  readonly labels: ReadonlyMap<string, string>;
-  /** Some port did not say whether it may be bonded, and is taken to allow it, as in Ironic. */
-  readonly assumesBonding: boolean;
 }
 
 const MAY_BOND = 'available_for_dynamic_portgroup';

@@ -1,21 +1,24 @@
 import { OperatorError } from '../../base/errors.ts';
 import { readTextFile } from '../../base/text-file.ts';
-import { clip, didYouMean, plural } from '../../base/text.ts';
+import { clip } from '../../base/text.ts';
 import {
   MAX_RULE_FILE_BYTES,
+  assumptionsOf,
   classKey,
-  makesBond,
+  notesOnTraits,
   parseRuleFile,
+  survey,
+  surveyView,
+  vifsOn,
+  type InventoryNode,
   type NetworkFacts,
   type RuleFile,
-  type Vif,
 } from '../../port-rules/index.ts';
 import { oneLine, type Common } from '../output.ts';
-import { inventoryNode, type InventoryNode, type NodeRecords } from './inventory.ts';
+import { inventoryNode, type NodeRecords } from './inventory.ts';
 import type { NetworkArgument } from './networks.ts';
 import { readNodeFiles } from './node-files.ts';
-import { nodeReport, summary, surveyView } from './plan-report.ts';
-import { survey, type Survey } from './survey.ts';
+import { nodeReport, summary } from './plan-report.ts';
 
 export interface PlanOptions extends Common {
   readonly trait?: readonly string[];
@@ -32,13 +35,8 @@ const NAMELESS: NetworkArgument = { name: null, tags: [], physicalNetworks: [], 
 type Note = (text: string) => void;
 
 /** A slip in a trait would otherwise test the legacy order, which nearly every node passes. */
-function checkTraits({ book, yaml }: RuleFile, traits: readonly string[], note: Note): void {
-  const faults = traits
-    .filter((trait) => !book.get(trait)?.length)
-    .map(
-      (trait) =>
-        `${yaml.path} has no rules for ${clip(trait)}.${book.has(trait) ? '' : didYouMean(trait, book.keys())}`,
-    );
+function checkTraits(file: RuleFile, traits: readonly string[], note: Note): void {
+  const faults = notesOnTraits(file, traits);
   if (faults.length > 0 && faults.length === traits.length) throw new OperatorError(faults.join(' '));
   faults.forEach(note);
 }
@@ -68,30 +66,6 @@ async function gather(options: PlanOptions, note: Note): Promise<{ records: Node
   return { records, networks };
 }
 
-/** A VIF's id is what the report calls it. */
-const vifsOn = (networks: readonly NetworkFacts[]): Vif[] =>
-  networks.map((network, at) => {
-    const isAlone = networks.filter(({ name }) => name === network.name).length === 1;
-    return { id: network.name !== null && isAlone ? network.name : `${network.name ?? 'VIF'} #${at + 1}`, network };
-  });
-
-function noteAssumptions({ outcomes }: Survey, { book }: RuleFile, note: Note): void {
-  const count = (test: (outcome: Survey['outcomes'][number]) => boolean, text: string) => {
-    const { length } = outcomes.filter(test);
-    if (length > 0) note(`On ${plural(length, 'node')}, ${text}.`);
-  };
-  count(({ rules }) => rules.length === 0, 'no trait or default has rules, so the legacy order applies');
-  count(
-    ({ node, rules }) => node.assumesBonding && rules.some(makesBond),
-    'ports with no available_for_dynamic_portgroup are taken to be available',
-  );
-  count(
-    ({ node: { driver_info: info } }) =>
-      typeof info.default_network_rule === 'string' && !book.has(info.default_network_rule.trim()),
-    'driver_info.default_network_rule names a trait that is not in the file',
-  );
-}
-
 export async function planRules(path: string, options: PlanOptions): Promise<void> {
   const { trait: traits, resourceClass, json, tables } = options;
   const notes: string[] = [];
@@ -108,7 +82,7 @@ export async function planRules(path: string, options: PlanOptions): Promise<voi
   }
 
   const result = survey(file, nodes, vifsOn(networks), traits);
-  noteAssumptions(result, file, note);
+  assumptionsOf(result, file).forEach(note);
   if (json) console.log(JSON.stringify({ ...surveyView(result), notes }, null, 2));
   else {
     const drawn = tables || nodes.length === 1 ? result.outcomes.map((each) => nodeReport(each, result.vifs)) : [];

@@ -2,12 +2,13 @@ import type { Audited } from '../../audit/index.ts';
 import type { Clock } from '../../base/clock.ts';
 import type { Log } from '../../base/log.ts';
 import type { Settings } from '../../base/options.ts';
-import type { Api } from '../../http/index.ts';
+import type { Api, Route } from '../../http/index.ts';
 import type { Sagas } from '../../saga/index.ts';
 import { migrate, type Database } from '../../store/index.ts';
 import type { Networks } from '../network/index.ts';
 import { nodeAdoption, type NodeAdoption } from './adoption.ts';
 import { baremetalApi } from './api/baremetal-api.ts';
+import { portRuleRoutes } from './api/port-rules.ts';
 import { conductorOptions } from './conductor-options.ts';
 import { startConductor } from './conductor.ts';
 import { NodeWriter } from './db/node-writer.ts';
@@ -46,6 +47,7 @@ export interface BaremetalDependencies {
 
 export interface Baremetal extends Audited {
   readonly api: Api;
+  readonly berthRoutes: readonly Route[];
   readonly writer: NodeWriter;
   readonly provisioner: Provisioner;
   readonly rules: RuleSource;
@@ -62,6 +64,7 @@ export async function startBaremetal(deps: BaremetalDependencies): Promise<Barem
   const conductor = startConductor({ ...deps, writer, drivers, rules }, deps.sagas);
   return {
     api: baremetalApi({ db, writer, editor: new WiringEditor(writer), drivers, settings }, conductor.routes),
+    berthRoutes: portRuleRoutes({ ...deps, rules }),
     writer,
     provisioner: conductor.provisioner,
     rules,

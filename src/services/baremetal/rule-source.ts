@@ -66,7 +66,16 @@ export const ruleOptions = {
   },
 } satisfies OptionTable;
 
+export interface LoadedRules {
+  readonly enabled: boolean;
+  /** Of the rules in force; null with no file. */
+  readonly text: string | null;
+  /** What is wrong with the file as it now stands, if the last good rules are in force in its place. */
+  readonly fault: FileError | undefined;
+}
+
 export interface RuleSource {
+  loaded(): LoadedRules;
   /** Empty when the legacy order applies. */
   rulesFor(node: NodeDefaults, instanceTraits: readonly string[]): readonly Rule[];
   /** True of the ports that may carry the provisioning, cleaning, rescue and service networks. */
@@ -106,6 +115,8 @@ const areSame = (a: Contents, b: Contents): boolean =>
 /** Goes by the file's text, so that no way of replacing it, and no coarse time stamp, hides an edit. */
 class FollowedFile {
   rules: RuleSet = NO_RULES;
+  text: string | null = null;
+  fault: FileError | undefined;
   readonly #path: string;
   readonly #needs: Needs;
   #handled: Contents;
@@ -143,8 +154,10 @@ class FollowedFile {
       if (typeof contents === 'string' && contents.trim() === '')
         throw new FileError(this.#path, undefined, 'the file is empty; for no rules, write {}');
       this.#adopt(contents);
+      this.fault = undefined;
     } catch (error) {
       if (!(error instanceof FileError)) throw error;
+      this.fault = error;
       this.#needs.log.error({}, `The last good port rules stay in force. ${error.message}`);
     }
   }
@@ -154,11 +167,13 @@ class FollowedFile {
     if (contents instanceof FileError) throw contents;
     if (contents === null) {
       this.rules = NO_RULES;
+      this.text = null;
       log.warn({}, `There is no ${this.#path}, so ports are chosen in the legacy order.`);
       return;
     }
     const file = parseRuleFile(contents, this.#path);
     this.rules = file;
+    this.text = contents;
     log.info({ traits: file.book.size }, `Loaded the port rules of ${this.#path}.`);
     for (const { line, column, text } of warningsAbout(file)) log.warn({}, `${this.#path}:${line}:${column}: ${text}`);
   }
@@ -173,7 +188,8 @@ export function startRuleSource(needs: Needs): RuleSource {
   if (!conductor.enable_trait_based_networking) {
     if (path !== undefined)
       needs.log.warn({}, `${path} is not used: [conductor] enable_trait_based_networking is false.`);
-    return { rulesFor: () => [], internalFilter, stop: () => Promise.resolve() };
+    const loaded = () => ({ enabled: false, text: null, fault: undefined });
+    return { loaded, rulesFor: () => [], internalFilter, stop: () => Promise.resolve() };
   }
 
   const file = new FollowedFile(path ?? resolve(needs.configDirectory ?? '', 'trait_based_networking.yaml'), needs);
@@ -186,6 +202,10 @@ export function startRuleSource(needs: Needs): RuleSource {
   const useOverallDefault = conductor.trait_based_networking_enable_default_trait;
   let isFresh = false;
   return {
+    loaded() {
+      file.refresh();
+      return { enabled: true, text: file.text, fault: file.fault };
+    },
     rulesFor(node, instanceTraits) {
       // One pass over many nodes reads the file once, and so judges them all by the same rules.
       if (!isFresh) {

@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { newMac } from '../../support/baremetal.ts';
 import { ok } from '../../support/client.ts';
 import { eventually } from '../../support/cloud-user.ts';
+import { BOND_RULES } from '../../support/metal-servers.ts';
 import { perform } from '../../support/moves.ts';
 import { addVif, nodeAs } from '../../support/provisioning.ts';
 import { hostReport, joinRequest } from './furnishings.ts';
@@ -284,6 +285,13 @@ export function validBodies(admin, ids) {
     ...below('/share/v2', shareBodies(admin, ids)),
     ...below('/berth/v1', {
       'POST /cells': () => ({ cell: { name: `cell-${randomUUID()}` } }),
+      'POST /port-rules/check': () => ({ rules: BOND_RULES }),
+      'POST /port-rules/plan': () => ({
+        rules: BOND_RULES,
+        traits: ['CUSTOM_BOND'],
+        networks: [ids.networks, { name: 'a', tags: ['a'], physical_networks: ['a'] }],
+        node: ids.nodes,
+      }),
       'POST /join-tokens': () => ({ join_token: { cell: 'cell1', zone: 'a', expires_in: 60 } }),
       'POST /agent/join': () => joinRequest(admin, name(), randomBytes(32).toString('base64url')),
       'POST /agent/report': () => ({ protocol: 1, report: hostReport }),

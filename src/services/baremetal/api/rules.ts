@@ -75,4 +75,7 @@ export const baremetalRules: RuleTable = {
   ...rulesOf('port', PORT_RULES),
   ...rulesOf('portgroup', PORT_RULES),
   ...rulesOf('driver', { get: OBSERVER, get_properties: OBSERVER }),
+  'berth:port_rules:show': 'rule:context_is_admin',
+  'berth:port_rules:check': 'rule:context_is_admin',
+  'berth:port_rules:plan': 'rule:context_is_admin',
 };

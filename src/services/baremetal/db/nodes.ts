@@ -1,7 +1,7 @@
 import { conflict, notFound, type Refusal } from '../../../base/errors.ts';
 import { isUuid, newUuid } from '../../../base/ids.ts';
 import { clip } from '../../../base/text.ts';
-import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import { tablesOf, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import type { HistoryEntry, Node } from '../model/node.ts';
 import type { Wiring } from '../model/port.ts';
 import { attachments, history, nodes, portGroups, ports } from './tables.ts';
@@ -36,6 +36,18 @@ export async function wiringOf(tx: ReadTx, nodeUuid: string): Promise<Wiring> {
     attachments.all(tx, match),
   ]);
   return { ports: own, groups, attachments: attached };
+}
+
+const classTables = tablesOf<{ baremetal_nodes: Pick<Node, 'resource_class'> }>();
+
+/** How many nodes each resource class has. */
+export async function countByClass(tx: ReadTx): Promise<{ name: string | null; count: number }[]> {
+  const rows = await classTables(tx)
+    .selectFrom('baremetal_nodes')
+    .select(({ fn }) => ['resource_class as name', fn.countAll().as('count')])
+    .groupBy('resource_class')
+    .execute();
+  return rows.map(({ name, count }) => ({ name, count: Number(count) }));
 }
 
 export async function recordHistory(
