@@ -1,5 +1,14 @@
 import { stringify } from 'yaml';
-import { parseRuleFile, planPorts, rulesFor, survey, type InventoryNode, type Machine, type PortFacts, type Vif } from '../src/port-rules/index.ts';
+import {
+  parseRuleFile,
+  planPorts,
+  rulesFor,
+  survey,
+  type InventoryNode,
+  type Machine,
+  type PortFacts,
+  type Vif,
+} from '../src/port-rules/index.ts';
 import { percentile, report } from './rig.ts';
 
 const TRAIT = 'CUSTOM_BENCH';

@@ -33,4 +33,13 @@ export {
   type Outcome,
   type Survey,
 } from './survey.ts';
-export { checkView, fitting, impasseView, mistakeView, nicViews, outcomeView, surveyView, type NicView } from './views.ts';
+export {
+  checkView,
+  fitting,
+  impasseView,
+  mistakeView,
+  nicViews,
+  outcomeView,
+  surveyView,
+  type NicView,
+} from './views.ts';

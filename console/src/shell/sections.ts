@@ -14,7 +14,20 @@ export interface Section {
 export const SECTIONS: readonly Section[] = [
   // Cloud: fleet
 
-  // Cloud: bare metal
+  {
+    path: '/nodes',
+    label: 'Bare metal',
+    group: 'Cloud',
+    rule: 'baremetal:node:list_all',
+    View: lazy(() => import('../views/metal/Nodes.tsx')),
+  },
+  {
+    path: '/port-rules',
+    label: 'Port rules',
+    group: 'Cloud',
+    rule: 'berth:port_rules:show',
+    View: lazy(() => import('../views/metal/rules/PortRules.tsx')),
+  },
 
   {
     path: '/pools',

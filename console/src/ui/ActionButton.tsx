@@ -9,7 +9,8 @@ interface ActionProps {
   /** The dialog's question. */
   readonly title: string;
   readonly destructive?: boolean;
-  readonly call: Call;
+  /** Without one, only `onDone` happens. */
+  readonly call?: Call;
   readonly onDone?: () => void;
   /** What will happen, and any fields. */
   readonly children: ReactNode;
@@ -25,7 +26,10 @@ function ActionDialog({ onClose, ...props }: ActionProps & { readonly onClose: (
 
   function submit(event: SubmitEvent): void {
     event.preventDefault();
-    if (!action.isPending) action.mutate(call, { onSuccess: close });
+    if (!call) {
+      close();
+      onDone?.();
+    } else if (!action.isPending) action.mutate(call, { onSuccess: close });
   }
   return (
     <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>

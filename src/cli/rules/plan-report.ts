@@ -68,4 +68,3 @@ export function summary(result: Survey, hasTraits: boolean): string {
   const heading = `${fit} of ${plural(all, 'node')} ${verb}${fit === all ? '.' : others}`;
   return [heading, ...result.misfits.map(misfitLines)].join('\n\n');
 }
-

@@ -71,7 +71,9 @@ export const portRuleRoutes = (world: TrialWorld & { readonly rules: RuleSource 
     body: closed({
       rules: Type.String(),
       traits: names(MAX_TRAITS),
-      networks: Type.Optional(Type.Array(Type.Union([name, describedNetwork]), { minItems: 1, maxItems: MAX_NETWORKS })),
+      networks: Type.Optional(
+        Type.Array(Type.Union([name, describedNetwork]), { minItems: 1, maxItems: MAX_NETWORKS }),
+      ),
       resource_class: Type.Optional(name),
       node: Type.Optional(name),
     }),

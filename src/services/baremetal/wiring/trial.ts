@@ -128,7 +128,10 @@ export async function tryRules(world: TrialWorld, file: RuleFile, question: Ques
 
   function outcomeOf(node: InventoryNode): Outcome {
     const rules = rulesForNode(file, node, question.traits ?? node.instanceTraits, { useOverallDefault });
-    if (rules.length > MOST_RULES || rules.reduce((sum, { filter }) => sum + filter.text.length, 0) > MOST_FILTER_TEXT) {
+    if (
+      rules.length > MOST_RULES ||
+      rules.reduce((sum, { filter }) => sum + filter.text.length, 0) > MOST_FILTER_TEXT
+    ) {
       const limit = `${MOST_RULES} rules, with ${MOST_FILTER_TEXT} characters of filters`;
       throw badRequest(`At most ${limit}, may apply to one node here. Choose fewer traits, or use berth rules plan.`);
     }
