@@ -4,7 +4,7 @@ import { dirname, extname, join } from 'node:path';
 import { own } from '../base/collections.ts';
 import { notFound, systemCodeOf } from '../base/errors.ts';
 import { clip } from '../base/text.ts';
-import { Reply, openRoute, type Route } from '../http/index.ts';
+import { Reply, openRoute, takesGzip, type Route } from '../http/index.ts';
 
 /** The same from the source and from the bundle. */
 const builtFile = (...names: string[]): string =>
@@ -44,12 +44,11 @@ async function page(): Promise<Reply> {
   return new Reply({ headers, body });
 }
 
-async function asset(name: string, encodings = ''): Promise<Reply> {
+async function asset(name: string, mayCompress: boolean): Promise<Reply> {
   const missing = () => notFound(`The console has no file ${clip(name)}.`);
   const type = own(TYPES, extname(name));
   if (type === undefined || !ASSET_NAME.test(name)) throw missing();
-  const takesGzip = /\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))/i.test(encodings);
-  const compressed = takesGzip ? await readIfThere(builtFile('assets', `${name}.gz`)) : undefined;
+  const compressed = mayCompress ? await readIfThere(builtFile('assets', `${name}.gz`)) : undefined;
   const body = compressed ?? (await readIfThere(builtFile('assets', name)));
   if (!body) throw missing();
   const headers = {
@@ -70,6 +69,6 @@ export const consoleRoutes: readonly Route[] = [
     method: 'GET',
     path: '/console/assets/:name',
     open: OPEN,
-    handle: ({ params, headers }) => asset(params.name, headers['accept-encoding']),
+    handle: ({ params, headers }) => asset(params.name, takesGzip(headers)),
   }),
 ];

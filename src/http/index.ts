@@ -1,5 +1,6 @@
 export { each, plainErrorBody, statusTitle, type Api, type ErrorContext } from './api.ts';
 export { CALLER_ATTRIBUTES, Caller, type Authenticate, type Credentials } from './caller.ts';
+export { compressed, takesGzip } from './compression.ts';
 export { corsOptions } from './cors.ts';
 export { faultBody } from './faults.ts';
 export { MAX_INTEGER, booleanOrWord, toBoolean, wholeNumber } from './loose-fields.ts';

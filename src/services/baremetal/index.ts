@@ -23,7 +23,7 @@ export type { CopiedNode } from './adoption.ts';
 export { baremetalRules } from './api/rules.ts';
 export { baremetalVersions } from './api/versions.ts';
 export type { NodeListener } from './db/node-writer.ts';
-export { getNode, wiringOf } from './db/nodes.ts';
+export { getNode, nodeNames, wiringOf } from './db/nodes.ts';
 export type { Node } from './model/node.ts';
 export { machineOf, type Wiring } from './model/port.ts';
 export type { PowerTarget, Provisioner } from './provisioner.ts';

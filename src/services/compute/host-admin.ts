@@ -6,6 +6,7 @@ import { migrate, type Database } from '../../store/index.ts';
 import type { NodeListener } from '../baremetal/index.ts';
 import type { Placement } from '../placement/index.ts';
 import { aggregateRoutes, aggregateRules } from './api/aggregates.ts';
+import { capacityRoutes, capacityRules } from './api/capacity.ts';
 import type { Heartbeats } from './api/host-views.ts';
 import { hypervisorRoutes, hypervisorRules } from './api/hypervisors.ts';
 import { serviceRoutes, serviceRules } from './api/services.ts';
@@ -27,7 +28,13 @@ export const hostOptions = {
   },
 } satisfies OptionTable;
 
-export const hostRules: RuleTable = { ...aggregateRules, ...zoneRules, ...serviceRules, ...hypervisorRules };
+export const hostRules: RuleTable = {
+  ...aggregateRules,
+  ...zoneRules,
+  ...serviceRules,
+  ...hypervisorRules,
+  ...capacityRules,
+};
 
 export interface HostDependencies {
   readonly db: Database;
@@ -36,7 +43,7 @@ export interface HostDependencies {
   readonly settings: Settings<typeof hostOptions>;
   readonly fleet: Liveness & Heartbeats;
   readonly placement: Placement;
-  readonly cells: Pick<Cells, 'add'>;
+  readonly cells: Pick<Cells, 'add' | 'isUp'>;
   readonly downCells: () => Promise<readonly string[]>;
 }
 
@@ -44,6 +51,7 @@ export interface Hosts extends HostListener {
   readonly directory: HostDirectory & Pick<LiveDirectory, 'publish'>;
   readonly nodeChanged: NodeListener;
   readonly routes: readonly Route[];
+  readonly berthRoutes: readonly Route[];
   readonly stop: () => Promise<void>;
 }
 
@@ -65,6 +73,7 @@ export async function startHosts(deps: HostDependencies): Promise<Hosts> {
       ...serviceRoutes(parts),
       ...hypervisorRoutes(parts),
     ],
+    berthRoutes: capacityRoutes(parts),
     async stop() {
       await Promise.all([stopFollowing(), upkeep.stop()]);
     },

@@ -35,6 +35,8 @@ export { needsOf, totalOf } from './audit/claims.ts';
 export type { ServerGroup } from './db/server-groups.ts';
 export { deviceDemands, deviceSettings } from './model/image-devices.ts';
 export { featureDemands } from './model/implied-demands.ts';
+export type { CapacityFilters, CapacityHost, CapacityMap, CapacityProvider } from './api/capacity.ts';
+export type { Amount, CapacityTotals, HostCapacity, Measure, Tiles } from './model/capacity.ts';
 export type { CellSummary } from './api/cells.ts';
 export { computeVersions } from './api/versions.ts';
 export { isBareMetal } from './model/bare-metal.ts';
@@ -132,7 +134,7 @@ export async function startCompute(given: ComputeDependencies): Promise<Compute>
 
   return {
     api: computeApi([...catalog.routes, ...hosts.routes, ...servers.routes]),
-    berthRoutes: [...cellRoutes(parts), ...schedulerFactRoutes(parts), ...servers.berthRoutes],
+    berthRoutes: [...cellRoutes(parts), ...hosts.berthRoutes, ...schedulerFactRoutes(parts), ...servers.berthRoutes],
     scheduler,
     lookout: lookoutOver({ ...parts, portRules: baremetal.rules }),
     adoption: adoption({ ...parts, hosts: hosts.directory }),

@@ -23,7 +23,7 @@ export { placementVersions } from './api/versions.ts';
 export { mapAmounts } from './model/claims.ts';
 export type { Elimination, Feasibility, PlacementIndexView, ResourceColumn, Slot, Way } from './model/index-view.ts';
 export { ProviderIndex } from './model/provider-index.ts';
-export type { Provider as IndexedProvider } from './model/provider.ts';
+export { capacityOf, type Provider as IndexedProvider } from './model/provider.ts';
 export { viewOf } from './model/view.ts';
 export type { Allocations, CandidateQuery, Constraint, RequestGroup, Resources } from './model/query.ts';
 export type { ProviderReport, TreeReport } from './model/report.ts';

@@ -19,6 +19,13 @@ export async function getNode(tx: ReadTx, ident: string): Promise<Node> {
   return node;
 }
 
+/** By UUID, without reading the rest of each node. */
+export async function nodeNames(tx: ReadTx): Promise<Map<string, string | null>> {
+  const tables = tablesOf<{ baremetal_nodes: Pick<Node, 'uuid' | 'name'> }>();
+  const rows = await tables(tx).selectFrom('baremetal_nodes').select(['uuid', 'name']).execute();
+  return new Map(rows.map(({ uuid, name }) => [uuid, name]));
+}
+
 /** For a change that must not cross an operation. */
 export async function getIdleNode(tx: WriteTx, ident: string): Promise<Node> {
   const node = await getNode(tx, ident);

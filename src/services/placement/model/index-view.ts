@@ -45,6 +45,8 @@ export interface PlacementIndexView {
   slotOf(providerUuid: string): Slot | undefined;
   /** The UUID of the root of a provider's tree. */
   rootOf(providerUuid: string): string | undefined;
+  /** A root and all below it, as they are now. Empty for what is not a root. */
+  treeOf(rootUuid: string): Provider[];
   column(resourceClass: string): ResourceColumn;
   /** What is unclaimed on a root's descendants and on the providers that share with it. */
   freeBeyondRoot(root: Slot, resourceClass: string): number;

@@ -3,6 +3,7 @@ import { feasible } from './feasibility.ts';
 import type { PlacementIndexView, Slot } from './index-view.ts';
 import { planSearch } from './plan.ts';
 import type { ProviderIndex } from './provider-index.ts';
+import type { Provider } from './provider.ts';
 import { TreeSearch, allocationsOf } from './tree-search.ts';
 
 /** What the scheduler may see of the index. */
@@ -17,6 +18,7 @@ export function viewOf(index: ProviderIndex, maxSearchSteps: number): PlacementI
     providers: () => index.records.filter((record) => record !== undefined),
     slotOf: (uuid) => index.slotOf(uuid),
     rootOf: (uuid) => index.records[index.slotOf(uuid) ?? -1]?.rootUuid,
+    treeOf: (uuid) => index.topology.treeOf(index.slotOf(uuid) ?? -1).map((slot) => index.records[slot] as Provider),
     column: (resourceClass) => index.column(resourceClass),
     freeBeyondRoot(root, resourceClass) {
       const { alone, reach, reachStart } = index.topology;
