@@ -12,7 +12,13 @@ export interface Section {
 
 /** In the order of the menu. Each is fetched when it is first opened, and the first that a user may see is home. */
 export const SECTIONS: readonly Section[] = [
-  // Cloud: fleet
+  {
+    path: '/fleet',
+    label: 'Fleet',
+    group: 'Cloud',
+    rule: 'berth:capacity:show',
+    View: lazy(() => import('../views/fleet/index.tsx')),
+  },
 
   {
     path: '/nodes',
