@@ -4,6 +4,7 @@ import { own } from '../src/base/collections.ts';
 import { OperatorError } from '../src/base/errors.ts';
 import { measureActiveIq } from './active-iq.ts';
 import { measureBoots } from './boots.ts';
+import { measureConsole } from './console.ts';
 import { measureDecision } from './decision.ts';
 import { measureDemo } from './demo.ts';
 import { measureDisk } from './disk.ts';
@@ -35,6 +36,7 @@ const BENCHMARKS = {
   twin: measureTwin,
   'what-if': measureWhatIf,
   drain: measureDrain,
+  console: measureConsole,
 };
 
 function choose(args: readonly string[]): (() => unknown)[] {
