@@ -1,4 +1,4 @@
-import type { Generated, Selectable } from 'kysely';
+import { sql, type Generated, type Selectable } from 'kysely';
 import { chunks } from '../base/collections.ts';
 import { prepared, tablesOf, type Flag, type ReadTx, type Schema, type WriteTx } from '../store/index.ts';
 
@@ -25,6 +25,8 @@ interface SagaTable extends Position {
   version: number;
   resource_id: string;
   input: string;
+  /** When each step and undo ended, a line for each. A retry adds none, so it is at most twice as long as the saga. */
+  trail: string;
   cancelled: Flag;
   lease_until: number;
   created_at: number;
@@ -58,16 +60,33 @@ export const journalSchema: Schema = {
     create unique index sagas_one_active on sagas (resource_id) where finished_at is null and status <> 'waiting';
     create index sagas_unfinished on sagas (resource_id, id) where finished_at is null;
     create index sagas_finished on sagas (finished_at) where finished_at is not null;`,
+    `alter table sagas add column trail ctext not null default '';
+    create index sagas_history on sagas (resource_id, id);`,
   ],
 };
 
 export const LEASE_MS = 10_000;
 
 const tables = tablesOf<{ sagas: SagaTable }>();
-const unfinished = (tx: ReadTx) => tables(tx).selectFrom('sagas').where('finished_at', 'is', null);
+export const allSagas = (tx: ReadTx) => tables(tx).selectFrom('sagas');
+export const unfinished = (tx: ReadTx) => allSagas(tx).where('finished_at', 'is', null);
 const update = (tx: ReadTx) => tables(tx).updateTable('sagas');
 
 export const isFinished = ({ status }: Position): boolean => status === 'done' || status === 'undone';
+
+export const WAIT = 'wait';
+
+/** Names what a saga is at, for its trail. */
+export function legOf({ status, step }: Pick<Position, 'status' | 'step'>): string {
+  if (status === 'waiting') return WAIT;
+  return `${status === 'running' || status === 'done' ? 'run' : 'undo'} ${step}`;
+}
+
+const trailLine = (leg: string, endedAt: number): string => `${leg}\t${endedAt}\n`;
+const trailWith = (line: string) => sql<string>`trail || ${line}`;
+
+export const endsIn = (trail: string): Map<string, number> =>
+  new Map(Array.from(trail.matchAll(/^(.*)\t(\d+)$/gm), ([, leg = '', endedAt]) => [leg, Number(endedAt)]));
 
 type NewSaga = Pick<SagaRow, 'name' | 'version' | 'resource_id' | 'input' | 'status' | 'step'>;
 
@@ -87,6 +106,7 @@ export async function insertSaga(tx: WriteTx, saga: NewSaga): Promise<SagaRow | 
     attempts: 0,
     failure: null,
     last_error: null,
+    trail: '',
     cancelled: 0 as const,
     lease_until: tx.now + LEASE_MS,
     created_at: tx.now,
@@ -98,11 +118,11 @@ export async function insertSaga(tx: WriteTx, saga: NewSaga): Promise<SagaRow | 
 }
 
 type Move = Position &
-  Pick<SagaRow, 'id' | 'updated_at' | 'finished_at'> & { oldEpoch: number; oldStep: string; oldStatus: SagaStatus };
+  Pick<SagaRow, 'id' | 'updated_at' | 'finished_at'> & { oldEpoch: number; oldStep: string; oldStatus: SagaStatus; line: string };
 
-const moveIfUnmoved = prepared((tx, { id, oldEpoch, oldStep, oldStatus, ...changes }: Move) =>
+const moveIfUnmoved = prepared((tx, { id, oldEpoch, oldStep, oldStatus, line, ...changes }: Move) =>
   update(tx)
-    .set(changes)
+    .set({ ...changes, trail: trailWith(line) })
     .where((eb) => eb.and({ id, epoch: oldEpoch, step: oldStep, status: oldStatus }))
     .returning('cancelled'),
 );
@@ -110,8 +130,9 @@ const moveIfUnmoved = prepared((tx, { id, oldEpoch, oldStep, oldStatus, ...chang
 /** Moves a saga on, if it still stands where its runner thinks. Gives nothing if it does not. */
 export async function moveSaga(tx: WriteTx, from: SagaRow, to: Position): Promise<{ cancelled: Flag } | undefined> {
   const old = { id: from.id, oldEpoch: from.epoch, oldStep: from.step, oldStatus: from.status };
-  return (await moveIfUnmoved(tx, { ...old, ...to, updated_at: tx.now, finished_at: isFinished(to) ? tx.now : null }))
-    .rows[0];
+  const line = isFinished(to) || legOf(to) !== legOf(from) ? trailLine(legOf(from), tx.now) : '';
+  const times = { updated_at: tx.now, finished_at: isFinished(to) ? tx.now : null };
+  return (await moveIfUnmoved(tx, { ...old, ...to, ...times, line })).rows[0];
 }
 
 /** Marks every unfinished saga of a resource as cancelled, and gives their ids. */
@@ -128,7 +149,8 @@ export async function cancelSagas(tx: WriteTx, resourceId: string): Promise<numb
 /** Lets the oldest waiting saga of a resource be taken. */
 export async function promoteWaiting(tx: WriteTx, resourceId: string): Promise<void> {
   const next = unfinished(tx).select('id').where('resource_id', '=', resourceId).orderBy('id').limit(1);
-  await update(tx).set({ status: 'running', lease_until: 0 }).where('id', '=', next).execute();
+  const trail = trailLine(WAIT, tx.now);
+  await update(tx).set({ status: 'running', lease_until: 0, trail }).where('id', '=', next).execute();
 }
 
 /** Has a stuck saga taken over at once, and gives whether it was stuck. */
@@ -206,19 +228,19 @@ export async function unfinishedSagas(tx: ReadTx): Promise<SagaRow[]> {
 }
 
 export async function lastSagaId(tx: ReadTx): Promise<number> {
-  const last = await tables(tx).selectFrom('sagas').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst();
+  const last = await allSagas(tx).select('id').orderBy('id', 'desc').limit(1).executeTakeFirst();
   return last?.id ?? 0;
 }
 
 /** These sagas and all that came after `lastId`, finished or not, oldest first. */
 export async function sagasSince(tx: ReadTx, ids: readonly number[], lastId: number): Promise<SagaRow[]> {
-  const all = tables(tx).selectFrom('sagas').selectAll().orderBy('id');
+  const all = allSagas(tx).selectAll().orderBy('id');
   const rows = [];
   for (const some of chunks(ids)) rows.push(await all.where('id', 'in', some).execute());
   return [...rows.flat(), ...(await all.where('id', '>', lastId).execute())];
 }
 
 export async function pruneSagas(tx: WriteTx, finishedBefore: number, limit: number): Promise<void> {
-  const old = tables(tx).selectFrom('sagas').select('id').where('finished_at', '<', finishedBefore).limit(limit);
+  const old = allSagas(tx).select('id').where('finished_at', '<', finishedBefore).limit(limit);
   await tables(tx).deleteFrom('sagas').where('id', 'in', old).execute();
 }

@@ -5,6 +5,8 @@ import { migrate, type Database, type ReadTx, type WriteTx } from '../store/inde
 import type { SagaDefinition } from './definition.ts';
 import { Execution, WAKE_CHANNEL, type Surroundings } from './execution.ts';
 import * as journal from './journal.ts';
+import * as reports from './reports.ts';
+import { timelineOf, type Timeline } from './timeline.ts';
 import { USUAL_PATIENCE, type Patience } from './transitions.ts';
 
 const CANCEL_CHANNEL = 'saga.cancel';
@@ -116,9 +118,23 @@ export class Sagas {
     );
   }
 
-  /** Oldest first. */
-  unfinished(tx: ReadTx): Promise<journal.SagaRow[]> {
-    return journal.unfinishedSagas(tx);
+  /** Without a page, all of them, oldest first. */
+  unfinished(tx: ReadTx, page?: reports.UnfinishedPage): Promise<journal.SagaRow[]> {
+    return page ? reports.unfinishedPage(tx, page) : journal.unfinishedSagas(tx);
+  }
+
+  tally(tx: ReadTx): Promise<reports.Tally> {
+    return reports.tally(tx);
+  }
+
+  async timeline(tx: ReadTx, id: number): Promise<Timeline | undefined> {
+    const row = await reports.findSaga(tx, id);
+    return row && timelineOf(row, this.#definitionOf(row));
+  }
+
+  /** Newest first, with those that finished in the last week. */
+  async timelinesOf(tx: ReadTx, resourceId: string, page: reports.HistoryPage): Promise<Timeline[]> {
+    return (await reports.sagasOf(tx, resourceId, page)).map((row) => timelineOf(row, this.#definitionOf(row)));
   }
 
   /** Runs `work`, and gives every saga that was unfinished at some moment of it, as it stands at the end. */
@@ -155,6 +171,10 @@ export class Sagas {
       .catch((err: unknown) => this.#world.log.warn({ err }, 'saga leases were left to run out'));
   }
 
+  #definitionOf(row: journal.SagaRow): SagaDefinition<unknown> | undefined {
+    return this.#definitions.find(({ name, version }) => name === row.name && version === row.version);
+  }
+
   #drive(execution: Execution): void {
     if (this.#stopped) execution.abandon();
     const driven = execution.drive().then(() => void this.#executions.delete(execution));
@@ -176,7 +196,7 @@ export class Sagas {
       // A run of ours that lost its lease can commit nothing more, so nobody should wait for it.
       for (const stale of this.#executions.keys()) if (takenIds.has(stale.row.id)) stale.abandon();
       for (const row of taken) {
-        const definition = this.#definitions.find(({ name, version }) => name === row.name && version === row.version);
+        const definition = this.#definitionOf(row);
         if (definition) this.#drive(new Execution(this.#world, definition, row));
       }
       if (taken.length === TAKEN_AT_ONCE) this.#upkeep?.wake();

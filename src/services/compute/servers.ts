@@ -19,6 +19,7 @@ import { networkDataRoute } from './api/servers/network-data.ts';
 import { securityGroupRoutes } from './api/servers/security-groups.ts';
 import { serverRoutes } from './api/servers/server.ts';
 import { tagRoutes } from './api/servers/tags.ts';
+import { timelinesRoute } from './api/servers/timelines.ts';
 import { buryServer } from './db/server-copies.ts';
 import { Herald } from './notifications/herald.ts';
 import { bootProgramme, changeProgramme, deleteProgramme } from './notifications/lifecycle.ts';
@@ -109,7 +110,7 @@ export function startServers(deps: ServerDependencies): Servers {
   ];
   return {
     routes: areas.flatMap((routesOf) => routesOf(parts)),
-    berthRoutes: [networkDataRoute(parts, deps.baremetal.provisioner)],
+    berthRoutes: [networkDataRoute(parts, deps.baremetal.provisioner), timelinesRoute(parts)],
     powerChanged: outbox.topic('guest-power', (serverId) => followGuestPower(world, serverId)),
     stop: async () => confirming?.stop(),
   };

@@ -66,5 +66,7 @@ export const serverRules: RuleTable = {
   'os_compute_api:os-migrate-server:migrate': 'rule:context_is_admin or (role:manager and project_id:%(project_id)s)',
   [CROSS_CELL_RULE]: '!',
   'berth:servers:network_data': 'rule:context_is_admin',
+  'berth:servers:operations': 'rule:project_reader_or_admin',
+  'berth:servers:operations:errors': 'rule:context_is_admin',
   'compute:servers:create:requested_destination': 'rule:context_is_admin',
 };
