@@ -7,6 +7,7 @@ import { Boundary } from './Boundary.tsx';
 import { Login } from './Login.tsx';
 import { SECTIONS, type Section } from './sections.ts';
 import { Sidebar } from './Sidebar.tsx';
+import { StuckBanner } from './StuckBanner.tsx';
 
 const BASE = '/console';
 /** The most that a timer can wait. */
@@ -51,6 +52,7 @@ function Shell({ session }: { readonly session: Session }) {
     <div className="shell">
       <Sidebar session={session} sections={open} current={section} />
       <main ref={main} tabIndex={-1}>
+        <StuckBanner />
         <Boundary key={location}>
           <Suspense fallback={<Loading />}>
             <View section={section} open={open} />

@@ -43,7 +43,13 @@ export const SECTIONS: readonly Section[] = [
     View: lazy(() => import('../views/pools/index.tsx')),
   },
 
-  // Workloads: servers
+  {
+    path: '/servers',
+    label: 'Servers',
+    group: 'Workloads',
+    rule: 'os_compute_api:servers:detail',
+    View: lazy(() => import('../views/servers/Servers.tsx')),
+  },
 
   {
     path: '/routers',
@@ -69,7 +75,13 @@ export const SECTIONS: readonly Section[] = [
     View: lazy(() => import('../views/decisions/index.tsx')),
   },
 
-  // Workloads: operations
+  {
+    path: '/operations',
+    label: 'Operations',
+    group: 'Workloads',
+    rule: 'berth:operations:list',
+    View: lazy(() => import('../views/operations/Operations.tsx')),
+  },
 
   // Rehearse: what if, drain
 ];

@@ -38,6 +38,7 @@ export { featureDemands } from './model/implied-demands.ts';
 export type { CapacityFilters, CapacityHost, CapacityMap, CapacityProvider } from './api/capacity.ts';
 export type { Amount, CapacityTotals, HostCapacity, Measure, Tiles } from './model/capacity.ts';
 export type { CellSummary } from './api/cells.ts';
+export type { ServerOperation } from './api/servers/timelines.ts';
 export { computeVersions } from './api/versions.ts';
 export { isBareMetal } from './model/bare-metal.ts';
 export type { Lookout, RefusedRequest } from './lookout.ts';
