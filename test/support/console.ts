@@ -62,9 +62,9 @@ export async function startConsole(args = ['--demo'], options = {}) {
 
   /**
    * Opens a view, such as `/servers`, as `user`: a `cloudUser`, or `null` to stay at the login form. The test fails
-   * on any error in the browser's console that no pattern in `tolerated` matches.
+   * on any error in the browser's console that no pattern in `tolerated` matches. `cloud` is another cloud to open.
    */
-  async function open(path, { user = admin, tolerated = [] } = {}) {
+  async function open(path, { cloud = { url: berth.url, admin }, user = cloud.admin, tolerated = [] } = {}) {
     const context = await browser.newContext({ viewport: WIDE, colorScheme: 'light', reducedMotion: 'reduce' });
     context.setDefaultTimeout(45_000);
     const page = await context.newPage();
@@ -76,7 +76,7 @@ export async function startConsole(args = ['--demo'], options = {}) {
       'request',
       (request) =>
         request.url().startsWith('http') &&
-        !request.url().startsWith(`${berth.url}/`) &&
+        !request.url().startsWith(`${cloud.url}/`) &&
         errors.push(`Fetched ${request.url()}`),
     );
     page.on('requestfinished', (request) => {
@@ -95,10 +95,10 @@ export async function startConsole(args = ['--demo'], options = {}) {
       expect(unexpected).toEqual([]);
     });
 
-    const visit = (view) => page.goto(berth.url + (view === '/' ? view : `/console${view}`));
+    const visit = (view) => page.goto(cloud.url + (view === '/' ? view : `/console${view}`));
     await visit(path);
     if (user) {
-      await logIn(page, (await ok(admin.identity.get(`/users/${user.userId}`))).user.name);
+      await logIn(page, (await ok(cloud.admin.identity.get(`/users/${user.userId}`))).user.name);
       await page.getByRole('button', { name: 'Log out' }).waitFor();
     }
     return Object.assign(page, {

@@ -59,7 +59,7 @@ export function ServerPage({ id }: { readonly id: string }) {
 
   // An operation that begins or ends has changed the rest of the page.
   useEffect(() => {
-    void queryClient.invalidateQueries({}, { cancelRefetch: false });
+    void queryClient.invalidateQueries();
   }, [newest?.id, newest?.status]);
 
   if (deleted ?? isGone)
