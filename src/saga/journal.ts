@@ -118,7 +118,12 @@ export async function insertSaga(tx: WriteTx, saga: NewSaga): Promise<SagaRow | 
 }
 
 type Move = Position &
-  Pick<SagaRow, 'id' | 'updated_at' | 'finished_at'> & { oldEpoch: number; oldStep: string; oldStatus: SagaStatus; line: string };
+  Pick<SagaRow, 'id' | 'updated_at' | 'finished_at'> & {
+    oldEpoch: number;
+    oldStep: string;
+    oldStatus: SagaStatus;
+    line: string;
+  };
 
 const moveIfUnmoved = prepared((tx, { id, oldEpoch, oldStep, oldStatus, line, ...changes }: Move) =>
   update(tx)

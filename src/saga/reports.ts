@@ -39,7 +39,9 @@ export async function tally(tx: ReadTx): Promise<Tally> {
     .select((eb) => [URGENCY.as('urgency'), eb.fn.countAll<number>().as('count')])
     .groupBy('urgency')
     .execute();
-  const [stuck = 0, failing = 0, sound = 0] = [0, 1, 2].map((at) => groups.find(({ urgency }) => urgency === at)?.count);
+  const [stuck = 0, failing = 0, sound = 0] = [0, 1, 2].map(
+    (at) => groups.find(({ urgency }) => urgency === at)?.count,
+  );
   return { unfinished: stuck + failing + sound, stuck, failing };
 }
 

@@ -36,7 +36,10 @@ function hold(saga, label) {
 /** Each leg starts as the one before it ends, and together they fill the operation. */
 function expectUnbroken({ steps, undos, created_at, finished_at }) {
   const legs = [...steps, ...undos].filter(({ state }) => state !== 'skipped');
-  expect([...legs.map((leg) => leg.started_at), finished_at]).toEqual([created_at, ...legs.map((leg) => leg.finished_at)]);
+  expect([...legs.map((leg) => leg.started_at), finished_at]).toEqual([
+    created_at,
+    ...legs.map((leg) => leg.finished_at),
+  ]);
 }
 
 describe("a server's operations", () => {

@@ -16,8 +16,7 @@ const button = (within, name) => within.getByRole('button', { name, exact: true 
 const link = (within, name) => within.getByRole('link', { name, exact: true });
 const status = (page, text) => page.locator('.page-head').getByText(text, { exact: true }).waitFor();
 const rows = (page) => page.locator('tbody tr');
-const statesOf = (page, list) =>
-  page.getByRole('list', { name: list }).first().locator('.leg-state').allInnerTexts();
+const statesOf = (page, list) => page.getByRole('list', { name: list }).first().locator('.leg-state').allInnerTexts();
 const soon = (read) => expect.poll(read, { timeout: 30_000 });
 
 async function choose(page, label, start) {
@@ -52,6 +51,7 @@ it('creates a server, resizes it into another cell, migrates it, reverts and del
   await act(page, 'Resize', () => choose(page, 'Flavor', 'gen2.medium'));
   await page.getByText(/The server has moved from old-\d+ to new-\d+/).waitFor();
   expect(await statesOf(page, 'Steps')).toEqual(Array(7).fill('Done'));
+  await page.getByRole('region', { name: 'Why it is here' }).getByText(/^On new-\d+ .*cell2/).waitFor();
   await page.inspect('server-moved');
   await act(page, 'Confirm');
   await status(page, 'Active');
@@ -148,7 +148,6 @@ it('keeps a stuck operation in sight, retries it, and follows its undos', async 
   await banner.waitFor({ state: 'detached' });
   await link(rows(page), 'Move').click();
   await soon(() => statesOf(page, 'Undos')).toEqual(['Undone', 'Undone', 'Undoing', 'To come']);
-  await page.inspect('operation');
   release();
   await status(page, 'Undone');
   await cloud.expectClean();

@@ -45,15 +45,18 @@ function LegRow({ leg, isUndo, ...whole }: TimelineProps & { readonly leg: Leg; 
         <path d={look.sign} />
       </svg>
       <span title={leg.name}>
+        {isUndo && 'Undo: '}
         {stepOf(name, leg.name)}
-        {leg.name === point_of_no_return && <small className="muted minor"> · no way back from here</small>}
+        {leg.name === point_of_no_return && <small className="muted minor"> · only forward from here</small>}
       </span>
       <span className="leg-state">{(isUndo ? look.undo : undefined) ?? look.step}</span>
       <span className="leg-track minor" aria-hidden>
         {leg.started_at && <span style={{ left: share(start), width: share(end - start) }} />}
       </span>
       <span className="leg-time minor">
-        {leg.started_at && <time dateTime={leg.started_at}>{new Date(leg.started_at).toLocaleTimeString('en-GB')}</time>}
+        {leg.started_at && (
+          <time dateTime={leg.started_at}>{new Date(leg.started_at).toLocaleTimeString('en-GB')}</time>
+        )}
       </span>
       <span className="leg-time">{leg.started_at && duration(end - start)}</span>
     </li>

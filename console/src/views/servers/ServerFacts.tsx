@@ -1,9 +1,10 @@
 import { path } from '../../api/http.ts';
 import { useApi } from '../../api/queries.ts';
 import { useSession, type Named } from '../../api/session.ts';
+import { gibibytes, mebibytes } from '../../ui/format.ts';
 import { Ago } from '../../ui/marks.tsx';
 import { Facts } from '../../ui/Page.tsx';
-import { HOST, HostLink, ZONE, addressesOf, isBareMetal, sizeOf, type Server } from './server.tsx';
+import { HOST, HostLink, ZONE, addressesOf, isBareMetal, type Server } from './server.tsx';
 
 /** By a search, since the image may have been deleted. */
 function ImageName({ id }: { readonly id: string }) {
@@ -23,14 +24,12 @@ export function ServerFacts({ server }: { readonly server: Server }) {
   return (
     <Facts
       items={{
-        Flavor: flavor && (
-          <>
-            {flavor.original_name}
-            <small className="muted server-size">{sizeOf(flavor)}</small>
-          </>
-        ),
+        Flavor: flavor?.original_name,
+        vCPUs: flavor?.vcpus,
+        Memory: flavor && mebibytes(flavor.ram),
+        Disk: flavor && gibibytes(flavor.disk),
         Image: image && <ImageName id={image.id} />,
-        [isBareMetal(flavor) ? 'Node' : 'Host']: host && <HostLink name={host} isNode={isBareMetal(flavor)} />,
+        Host: host && <HostLink name={host} isNode={isBareMetal(flavor)} />,
         Zone: server[ZONE],
         Addresses: addresses.length > 0 && addresses.map((address, at) => <div key={at}>{address}</div>),
         'Key pair': server.key_name,

@@ -5,7 +5,7 @@ import type { ServerOperation } from '../../../../src/services/compute/index.ts'
 import { ApiError, path } from '../../api/http.ts';
 import { queryClient, useApi } from '../../api/queries.ts';
 import { Loaded, Notice } from '../../ui/Loaded.tsx';
-import { Ago, Badge, Simulated, Status } from '../../ui/marks.tsx';
+import { Badge, Simulated, Status } from '../../ui/marks.tsx';
 import { Card, Page } from '../../ui/Page.tsx';
 import { Actions, Verdict } from './actions.tsx';
 import { History, nameOf, useLatestOperations } from './History.tsx';
@@ -18,6 +18,12 @@ const isMissing = (error: Error | null): boolean => error instanceof ApiError &&
 
 const hasDecided = ({ steps }: ServerOperation): boolean =>
   steps.some(({ name, state }) => ['place', 'claim'].includes(name) && ['done', 'failed'].includes(state));
+
+/** Whether the server is where its newest decision put it. */
+function stands(operations: readonly ServerOperation[]): boolean {
+  const last = operations.find((each) => hasDecided(each) || each.name === 'server.revert-move');
+  return last?.status === 'done' && hasDecided(last);
+}
 
 interface SetbackProps {
   readonly server: Server;
@@ -33,6 +39,7 @@ function Setback({ server: { id, fault }, newest }: SetbackProps) {
       <span className="trouble">
         <strong>
           {failed ? `${nameOf(failed)} failed.` : 'The server is in error.'}
+          {failed?.status === 'stuck' && ' Undoing it is stuck.'}
           {!fault && failed?.status === 'undone' && ' Its steps were undone.'}
         </strong>
         {failed?.error ?? fault?.details ?? fault?.message ?? failed?.reason}
@@ -99,19 +106,14 @@ export function ServerPage({ id }: { readonly id: string }) {
       {server && <Setback server={server} newest={newest} />}
       {server?.status === 'UNKNOWN' && <Notice tone="warn">Its cell is out of reach, so its state is unknown.</Notice>}
       {server?.status === 'VERIFY_RESIZE' && !isBusy && <Verdict server={server} />}
-      <Card>
+      <Card title="Details" actions={server && <Link href={path`/decisions/${id}`}>See its decisions</Link>}>
         <Loaded answer={isMissing(latest.error) ? { ...latest, data: undefined } : answer}>
           {(body) => <ServerFacts server={body.server} />}
         </Loaded>
       </Card>
-      {decision?.chosen && (
-        <Card title="Latest decision" actions={<Link href={path`/decisions/${id}`}>See how it was made</Link>}>
-          <p>
-            {decision.summary}{' '}
-            <span className="muted">
-              <Ago at={decision.decided_at} />
-            </span>
-          </p>
+      {decision?.chosen && stands(operations) && (
+        <Card title="Why it is here">
+          <p>{decision.summary}</p>
         </Card>
       )}
       {latest.data && <History id={id} />}

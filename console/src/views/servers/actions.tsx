@@ -12,7 +12,11 @@ interface Props {
   readonly server: Server;
 }
 
-const actionOn = ({ id }: Server, body: object): Call => ({ service: 'compute', path: path`/servers/${id}/action`, body });
+const actionOn = ({ id }: Server, body: object): Call => ({
+  service: 'compute',
+  path: path`/servers/${id}/action`,
+  body,
+});
 
 /** Whether policy and the server's lock allow an action, by its rule. */
 function useMay({ locked }: Server): (rule: string) => boolean {
@@ -27,7 +31,11 @@ function Resize({ server }: Props) {
   const { flavor: present } = server;
   if (!present) return null;
   return (
-    <ActionButton label="Resize" title={`Resize ${server.name ?? ''}`} call={actionOn(server, { resize: { flavorRef } })}>
+    <ActionButton
+      label="Resize"
+      title={`Resize ${server.name ?? ''}`}
+      call={actionOn(server, { resize: { flavorRef } })}
+    >
       <p>
         It is now {present.original_name}: {sizeOf(present)}. A disk cannot shrink.
       </p>
@@ -55,7 +63,11 @@ function Migrate({ server }: Props) {
   );
 }
 
-export function Actions({ server, isBusy, onDeleted }: Props & { readonly isBusy: boolean; readonly onDeleted: () => void }) {
+export function Actions({
+  server,
+  isBusy,
+  onDeleted,
+}: Props & { readonly isBusy: boolean; readonly onDeleted: () => void }) {
   const may = useMay(server);
   const canMove = !isBusy && ['ACTIVE', 'SHUTOFF'].includes(server.status) && !isBareMetal(server.flavor);
   return (
@@ -102,7 +114,12 @@ export function Verdict({ server }: Props) {
       </span>
       <div className="row">
         {may('servers:revert_resize') && (
-          <ActionButton label="Revert" title="Revert the move?" destructive call={actionOn(server, { revertResize: null })}>
+          <ActionButton
+            label="Revert"
+            title="Revert the move?"
+            destructive
+            call={actionOn(server, { revertResize: null })}
+          >
             <p>The server goes back to its old host, flavor and disks. What it has written since the move is lost.</p>
           </ActionButton>
         )}

@@ -59,6 +59,12 @@ export function ServerStatus({ server }: { readonly server: Server }) {
   return <Status value={STATUS_WORDS[status] ?? status} tone={status === 'VERIFY_RESIZE' ? 'warn' : undefined} />;
 }
 
-export const HostLink = ({ name, isNode }: { readonly name: string; readonly isNode?: boolean }) => (
-  <Link href={isNode ? path`/nodes/${name}` : path`/fleet/hosts/${name}`}>{name}</Link>
-);
+/** A bare-metal server's host is its node, by UUID. */
+export const HostLink = ({ name, isNode }: { readonly name: string; readonly isNode?: boolean }) =>
+  isNode ? (
+    <Link href={path`/nodes/${name}`} title={name}>
+      Node {name.slice(0, 8)}
+    </Link>
+  ) : (
+    <Link href={path`/fleet/hosts/${name}`}>{name}</Link>
+  );
