@@ -126,6 +126,19 @@ describe('a saga', () => {
     expect(toy.trail.at(-1)).toBe('undo a');
   });
 
+  it('keeps one time for each step however often it is tried, and has a timeline without the times too', async () => {
+    const { api } = await testStore();
+    const toy = await runner(api, { a: ({ write }) => write(async () => undefined), c: failing(4) });
+    await toy.start();
+    await toy.ended();
+    const timeline = async () => (await api.read((tx) => toy.sagas.timelinesOf(tx, 'thing', { limit: 1 })))[0];
+    expect((await timeline()).saga.trail.replaceAll(/\s\d+\n/g, ',')).toBe('run a,run b,run c,run d,');
+
+    // As an upgrade leaves it.
+    await api.write((tx) => sql`update sagas set trail = ''`.execute(tx.kysely));
+    expect((await timeline()).steps).toMatchObject(Array(4).fill({ state: 'done', finishedAt: null }));
+  });
+
   it('comes unstuck by itself when an outage ends, also after a restart, and lets its follower go on', async () => {
     const { api } = await testStore();
     const first = await runner(api, { b: never, 'undo b': failing(Infinity, unavailable('away')) });

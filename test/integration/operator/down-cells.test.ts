@@ -52,6 +52,11 @@ describe('with one server in each of two cells, and the second out of reach', ()
     ({ admin } = cloud);
   });
 
+  it("still gives the other's timeline", async () => {
+    const { operations } = await ok(admin.berth.get(`/servers/${far.id}/operations`));
+    expect(operations).toMatchObject([{ action: 'create', status: 'done' }]);
+  });
+
   it('lists what it can, and adds the other as UNKNOWN only to an unfiltered list from 2.69', async () => {
     const known = [[near.id, 'ACTIVE']];
     expect(await listed(admin, '2.68', '/servers/detail')).toEqual(known);

@@ -50,8 +50,11 @@ it('creates a server, resizes it into another cell, migrates it, reverts and del
 
   await act(page, 'Resize', () => choose(page, 'Flavor', 'gen2.medium'));
   await page.getByText(/The server has moved from old-\d+ to new-\d+/).waitFor();
-  expect(await statesOf(page, 'Steps')).toEqual(Array(7).fill('Done'));
-  await page.getByRole('region', { name: 'Why it is here' }).getByText(/^On new-\d+ .*cell2/).waitFor();
+  await soon(() => statesOf(page, 'Steps')).toEqual(Array(7).fill('Done'));
+  await page
+    .getByRole('region', { name: 'Why it is here' })
+    .getByText(/^On new-\d+ .*cell2/)
+    .waitFor();
   await page.inspect('server-moved');
   await act(page, 'Confirm');
   await status(page, 'Active');
@@ -68,6 +71,7 @@ it('creates a server, resizes it into another cell, migrates it, reverts and del
   expect(await host.innerText()).not.toBe(confirmed);
   await act(page, 'Revert');
   await status(page, 'Active');
+  await page.locator('summary', { hasText: /Revert move\s*Done/ }).waitFor();
   expect(await host.innerText()).toBe(confirmed);
 
   await act(page, 'Delete');
@@ -126,7 +130,7 @@ it('pages the list', async () => {
 // No simulated host can fail an undo, so this cloud runs in the test's own process, with faults put in.
 it('keeps a stuck operation in sight, retries it, and follows its undos', async () => {
   const faults = faultInjector();
-  const cloud = await movingCloud({ sagas: { ...faults.sagas, patience: { undoAttempts: 1 } } });
+  const cloud = await movingCloud({ sagas: { ...faults.sagas, patience: { undoAttempts: 1, stuckPauseMs: 600_000 } } });
   const { id } = await cloud.admin.boot({ name: 'web', host: 'old' });
   let release;
   const released = new Promise((resolve) => (release = resolve));

@@ -43,14 +43,20 @@ const COLUMNS: readonly Column<OperationView>[] = [
     ),
   },
   { header: 'Age', numeric: true, minor: true, cell: ({ age_seconds }) => duration(Math.max(age_seconds, 1) * 1000) },
-  { header: 'Action', numeric: true, cell: (operation) => <RetryButton operation={operation} /> },
 ];
+
+const RETRY: Column<OperationView> = {
+  header: 'Action',
+  numeric: true,
+  cell: (row) => <RetryButton operation={row} />,
+};
 
 function OperationList() {
   const list = usePaged<{ operations: OperationView[] }, OperationView>(
     { service: 'berth', path: '/operations', query: { sort_key: 'urgency' } },
     { rowsOf: ({ operations }) => operations, markerOf: (_, next) => next, markerName: 'offset', poll: 2000 },
   );
+  const columns = [...COLUMNS, (list.data ?? []).some(({ attempts }) => attempts > 0) && RETRY];
   const empty = list.pages.back ? (
     <Empty title="The operations on this page have finished" />
   ) : (
@@ -59,7 +65,7 @@ function OperationList() {
   return (
     <Page title="Operations" lead="Work of every kind that has not finished. Whatever is stuck or failing comes first.">
       <Card flush>
-        <PagedTable label="Operations" list={list} columns={COLUMNS} keyOf={({ id }) => String(id)} empty={empty} />
+        <PagedTable label="Operations" list={list} columns={columns} keyOf={({ id }) => String(id)} empty={empty} />
       </Card>
     </Page>
   );

@@ -37,6 +37,8 @@ function LegRow({ leg, isUndo, ...whole }: TimelineProps & { readonly leg: Leg; 
   const total = lengthOf(whole);
   const since = (at: string | null) => (at === null ? total : Date.parse(at) - Date.parse(created_at));
   const [start, end] = [since(leg.started_at), since(leg.finished_at)];
+  // An operation from before an upgrade may have no times.
+  const isTimed = leg.started_at !== null && (leg.finished_at !== null || whole.operation.finished_at === null);
   const share = (ms: number) => `${(100 * ms) / Math.max(total, 1)}%`;
   return (
     <li className={`leg tone-${look.tone}`} data-state={leg.state}>
@@ -51,14 +53,14 @@ function LegRow({ leg, isUndo, ...whole }: TimelineProps & { readonly leg: Leg; 
       </span>
       <span className="leg-state">{(isUndo ? look.undo : undefined) ?? look.step}</span>
       <span className="leg-track minor" aria-hidden>
-        {leg.started_at && <span style={{ left: share(start), width: share(end - start) }} />}
+        {isTimed && <span style={{ left: share(start), width: share(end - start) }} />}
       </span>
       <span className="leg-time minor">
         {leg.started_at && (
           <time dateTime={leg.started_at}>{new Date(leg.started_at).toLocaleTimeString('en-GB')}</time>
         )}
       </span>
-      <span className="leg-time">{leg.started_at && duration(end - start)}</span>
+      <span className="leg-time">{isTimed && duration(end - start)}</span>
     </li>
   );
 }

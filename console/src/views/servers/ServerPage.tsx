@@ -92,7 +92,9 @@ export function ServerPage({ id }: { readonly id: string }) {
       marks={
         server && (
           <>
-            <ServerStatus server={server} />
+            <span role="status">
+              <ServerStatus server={server} />
+            </span>
             {server.locked && <Badge>Locked</Badge>}
             {decisions?.find(({ chosen }) => chosen)?.chosen?.simulated && <Simulated />}
           </>
