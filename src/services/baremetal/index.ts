@@ -20,6 +20,7 @@ import type { Provisioner } from './provisioner.ts';
 import { ruleOptions, startRuleSource, type RuleSource } from './rule-source.ts';
 
 export type { CopiedNode } from './adoption.ts';
+export type { LoadedRulesView, RuleCheckView, RulePlanView } from './api/port-rules.ts';
 export { baremetalRules } from './api/rules.ts';
 export { baremetalVersions } from './api/versions.ts';
 export type { NodeListener } from './db/node-writer.ts';

@@ -1,5 +1,5 @@
 import { Link } from 'wouter';
-import type { RulePlanView } from '../../../../../src/services/baremetal/api/port-rules.ts';
+import type { RulePlanView } from '../../../../../src/services/baremetal/index.ts';
 import { path } from '../../../api/http.ts';
 import { DataTable, type Column } from '../../../ui/DataTable.tsx';
 import { count, counted } from '../../../ui/format.ts';

@@ -1,9 +1,5 @@
 import { useId, useRef, useState } from 'react';
-import type {
-  LoadedRulesView,
-  RuleCheckView,
-  RulePlanView,
-} from '../../../../../src/services/baremetal/api/port-rules.ts';
+import type { LoadedRulesView, RuleCheckView, RulePlanView } from '../../../../../src/services/baremetal/index.ts';
 import { useApi } from '../../../api/queries.ts';
 import { counted } from '../../../ui/format.ts';
 import { Empty, Failure, Loaded, Notice } from '../../../ui/Loaded.tsx';
