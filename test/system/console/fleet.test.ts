@@ -13,6 +13,9 @@ beforeAll(async () => {
     ok(admin.computeAt('2.11').put(`/os-services/${action}`, { host, binary: 'nova-compute', ...more }));
   const { aggregate } = await ok(admin.compute.post('/os-aggregates', { aggregate: { name: MARKUP } }));
   await ok(admin.compute.post(`/os-aggregates/${aggregate.id}/action`, { add_host: { host: 'new-9' } }));
+  // The demo's own servers land at random.
+  const { servers } = await ok(admin.compute.get('/servers?all_tenants=1&host=new-9'));
+  for (const { id } of servers) await admin.destroy(id);
   const flavorRef = await admin.addFlavor({ name: LONG, vcpus: 64, ram: 255_000, disk: 2400 });
   server = await admin.boot({ name: MARKUP, flavorRef, host: 'new-9' });
 
@@ -80,6 +83,13 @@ it('keeps its filters, colour and order in the address', async () => {
   await until(() => tile.count()).toBe(2);
   await tile.last().click({ force: true });
   await page.getByRole('heading', { name: 'new-28' }).waitFor();
+
+  await page.visit('/fleet?name=metal-1');
+  await page.getByRole('application').getByRole('link', { name: 'metal-1' }).press('Enter');
+  expect(await page.getByRole('link', { name: 'Show its wiring' }).getAttribute('href')).toMatch(
+    /nodes\/[\da-f-]{36}$/,
+  );
+  await page.getByRole('heading', { name: 'metal-1' }).waitFor();
 
   await page.visit('/fleet/hosts/nobody');
   await page.getByRole('alert').getByText('There is no compute host named nobody.').waitFor();

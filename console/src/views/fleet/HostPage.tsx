@@ -1,6 +1,7 @@
 import { Link } from 'wouter';
 import { path } from '../../api/http.ts';
 import { useApi } from '../../api/queries.ts';
+import { useCan } from '../../api/session.ts';
 import { count } from '../../ui/format.ts';
 import { Empty, Loaded, Notice } from '../../ui/Loaded.tsx';
 import { Ago, Simulated } from '../../ui/marks.tsx';
@@ -109,10 +110,20 @@ export function HostPage({ name }: { readonly name: string }) {
       {host.simulated && <Simulated />}
     </>
   );
-  const actions = host?.node && (
-    <Link href={path`/nodes/${name}`} className="button">
-      Show its wiring
-    </Link>
+  const mayDrain = useCan('berth:drain:plan');
+  const actions = host && (
+    <>
+      {host.node && (
+        <Link href={path`/nodes/${name}`} className="button">
+          Show its wiring
+        </Link>
+      )}
+      {!host.node && host.servers > 0 && mayDrain && (
+        <Link href={path`/drain?hosts=${name}`} className="button">
+          Plan a drain
+        </Link>
+      )}
+    </>
   );
   return (
     <Page title={host?.node?.name ?? name} parent={{ href: '/fleet', label: 'Fleet' }} marks={marks} actions={actions}>

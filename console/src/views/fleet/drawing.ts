@@ -46,7 +46,7 @@ export function lookOf(tiles: Tiles, measure: Measure, at: number): string {
   if (tiles.down[at] === tiles.hosts[at]) return 'down';
   if (tiles.disabled[at] === tiles.hosts[at]) return 'disabled';
   // A node that is wholly taken is nothing to warn of.
-  if (tiles.node_name && percent !== 0) return 'taken';
+  if (tiles.node_name && percent === 100) return 'taken';
   return percent === null ? 'none' : `level-${levelOf(percent)}`;
 }
 
