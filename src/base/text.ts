@@ -18,6 +18,13 @@ export function parseNumber(text: string): number | undefined {
 export const clip = (text: string, length = 80): string =>
   text.length > length ? `${text.slice(0, length).toWellFormed()}...` : text;
 
+/** Without the quotes and spaces that people and spreadsheets put around a field. */
+export const unquoted = (field: string): string =>
+  field
+    .trim()
+    .replace(/^(["'])(.*)\1$/s, '$2')
+    .trim();
+
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 function editDistance(from: string, to: string): number {

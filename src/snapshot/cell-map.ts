@@ -1,7 +1,7 @@
 // The file that says which cell each host is in.
 import { FileError } from '../base/errors.ts';
 import { readTextFile } from '../base/text-file.ts';
-import { clip } from '../base/text.ts';
+import { clip, unquoted } from '../base/text.ts';
 import { printable } from '../client/cloud-error.ts';
 
 const MAX_BYTES = 32 * 2 ** 20;
@@ -15,11 +15,6 @@ interface Row {
   readonly fields: readonly string[];
 }
 
-const unquoted = (field: string): string =>
-  field
-    .trim()
-    .replace(/^(["'])(.*)\1$/s, '$2')
-    .trim();
 const isRule = (text: string): boolean => /^[\s+|:=,;"-]*$/.test(text);
 
 /** What a field looks like if the tab beside it was only white space: `a,` or `","old"`. */

@@ -96,6 +96,9 @@ const group = Type.Object({
   project: text,
 });
 
+/** A server with one of these may have a claim on two hosts. */
+export const MOVING_STATUSES = new Set(['RESIZE', 'VERIFY_RESIZE', 'REVERT_RESIZE', 'MIGRATING']);
+
 const server = Type.Object({
   id: text,
   name: text,

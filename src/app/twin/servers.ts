@@ -10,14 +10,13 @@ import {
   type RequestSpec,
 } from '../../services/compute/index.ts';
 import type { IndexedProvider } from '../../services/placement/index.ts';
-import type { Snapshot, SnapshotImage, SnapshotServer } from '../../snapshot/index.ts';
+import { MOVING_STATUSES, type Snapshot, type SnapshotImage, type SnapshotServer } from '../../snapshot/index.ts';
 import type { Differences } from './differences.ts';
 import type { Hardware } from './hosts.ts';
 
 /** A snapshot names no users, so all that has one belongs to this one, who cannot log in. */
 export const TWIN_USER = 'simulated';
 
-const MOVING = ['RESIZE', 'VERIFY_RESIZE', 'REVERT_RESIZE', 'MIGRATING'];
 const PASSING = ['BUILD', 'REBOOT', 'HARD_REBOOT', 'REBUILD', 'PASSWORD'];
 
 function isReadable([key, value]: [string, string]): boolean {
@@ -55,7 +54,7 @@ function stateOf(
     return failed;
   }
   if (status === 'ACTIVE' || status === 'SHUTOFF') return { isRunning: status === 'ACTIVE' };
-  if (MOVING.includes(status)) {
+  if (MOVING_STATUSES.has(status)) {
     differences.add('A server in the midst of a move is ACTIVE on the host that holds its claim', example);
     return { isRunning: true };
   }
@@ -116,7 +115,7 @@ export function serversOf(
 
   function hostOf({ host, status, allocations }: SnapshotServer): string | null {
     if (host === null) return null;
-    const holders = MOVING.includes(status) ? Object.keys(allocations) : [];
+    const holders = MOVING_STATUSES.has(status) ? Object.keys(allocations) : [];
     return holders.flatMap((uuid) => hostsByRoot.get(providers.get(uuid)?.rootUuid ?? '') ?? [])[0] ?? hostName(host);
   }
 

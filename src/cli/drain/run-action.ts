@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import { OperatorError } from '../../base/errors.ts';
 import { readPlanFile } from '../../drain/plan-file.ts';
-import { USUAL_PACE, carryOut, cloudOf, refuseAnonymised, surveyFor } from '../../drain/run/index.ts';
+import { USUAL_PACE, carryOut, cloudOf, refuseAnonymised, simulatedSources, surveyFor } from '../../drain/run/index.ts';
 import { connectToCloud } from '../cloud-client/index.ts';
 import { show } from '../output.ts';
 import { checkWith } from './run-check.ts';
@@ -50,7 +50,8 @@ export async function runDrain(file: string, flags: RunFlags, command: Command):
   }
 
   let survey = await freshSurvey(login.userId);
-  console.error(intentOf(survey, login.urlOf('compute'), flags));
+  const simulated = login.isBerth ? await simulatedSources(cloud, plan) : 0;
+  console.error(intentOf(survey, { url: login.urlOf('compute'), simulated }, flags));
   if (!flags.yes) {
     if (!process.stdin.isTTY)
       command.error('berth: There is no terminal to ask on. Nothing was changed. To go ahead, add --yes.');

@@ -23,8 +23,16 @@ export const stalenessOf = ({ stale }: Survey): string =>
     'Plan again, or add --allow-stale to make the moves that still hold.',
   ].join('\n');
 
-/** What a run is about to do. */
-export function intentOf(survey: Survey, url: string, { parallel, perHost, maxFailures, check }: RunFlags): string {
+function simulationLines(simulated: number, sources: number): string[] {
+  if (simulated === 0) return [];
+  return simulated === sources
+    ? ['The hosts to empty are simulated, as in a twin or the demo: no real server will move.']
+    : [`Simulated: ${simulated} of the ${sources} hosts to empty. The rest are real.`];
+}
+
+/** What a run is about to do. `simulated` counts sources. */
+export function intentOf(survey: Survey, { url, simulated }: { url: string; simulated: number }, flags: RunFlags): string {
+  const { parallel, perHost, maxFailures, check } = flags;
   const { plan, planId, mark, pending, open, landed, passedOver, newcomers, stale } = survey;
   const resizes = pending.filter(({ move }) => move.new_flavor).length;
   const targets = new Set(pending.map(({ slot }) => slot.host.name));
@@ -34,6 +42,7 @@ export function intentOf(survey: Survey, url: string, { parallel, perHost, maxFa
     names.length === 0 ? [] : [`${label}: ${plural(names.length, 'server')} (${some(names)}).`];
   return [
     `Plan ${planId} empties ${shown(plan.scope)} of ${url}, as it was at ${shown(plan.snapshot.taken_at)}.`,
+    ...simulationLines(simulated, plan.sources.length),
     ...(mark
       ? [`It has run before: ${landed.size} moved, ${open.size} under way. If that run is still going, it will stop.`]
       : []),

@@ -1,6 +1,6 @@
 import { FileError, OperatorError } from '../../base/errors.ts';
 import { readTextFile } from '../../base/text-file.ts';
-import { clip, didYouMean } from '../../base/text.ts';
+import { clip, didYouMean, unquoted } from '../../base/text.ts';
 import type { SnapshotFlavor } from '../../snapshot/index.ts';
 
 const MAX_FILE_BYTES = 2 ** 20;
@@ -11,8 +11,6 @@ export interface FlavorPair {
   readonly to: string;
   readonly place?: { readonly file: string; readonly line: number };
 }
-
-const unquoted = (text: string): string => text.trim().replace(/^(["'])(.*)\1$/s, '$2');
 
 /** Reads `OLD=NEW`. */
 export function parseFlavorPair(text: string): FlavorPair | undefined {

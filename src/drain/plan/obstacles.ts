@@ -1,6 +1,7 @@
 // Why a cloud would refuse to move a server, whatever room it has.
 import { own } from '../../base/collections.ts';
 import { isBareMetal, requireResizable } from '../../services/compute/index.ts';
+import { MOVING_STATUSES } from '../../snapshot/index.ts';
 import { orRefusal, type Drain, type Mover } from './mover.ts';
 
 export interface Obstacle {
@@ -8,8 +9,6 @@ export interface Obstacle {
   readonly reason: string;
   readonly advice: string;
 }
-
-export const MOVING_STATUSES = new Set(['RESIZE', 'VERIFY_RESIZE', 'REVERT_RESIZE', 'MIGRATING']);
 
 const ADVICE_BY_STATUS: Readonly<Record<string, string>> = {
   VERIFY_RESIZE: 'Confirm or revert that move.',

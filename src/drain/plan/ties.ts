@@ -1,8 +1,8 @@
 // What ties a server's place to that of others: its group, and the hints that it gave or is named in.
 import { groupBy, own } from '../../base/collections.ts';
 import type { Guest } from '../../rehearsal/index.ts';
+import { MOVING_STATUSES } from '../../snapshot/index.ts';
 import type { Drain } from './mover.ts';
-import { MOVING_STATUSES } from './obstacles.ts';
 
 /** A limit on how many of some servers share a host, or a wish. */
 export interface Rule {

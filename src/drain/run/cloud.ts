@@ -63,6 +63,7 @@ const replies = {
     Type.Object({ migrations: Type.Array(migration), migrations_links: Type.Optional(Type.Unknown()) }),
   ),
   services: shaped(Type.Object({ services: Type.Array(service) })),
+  hypervisor: shaped(Type.Object({ hypervisor: Type.Object({ hypervisor_type: text }) })),
   flavor: shaped(Type.Object({ flavor: Type.Object({ name: text, vcpus: amount, ram: amount, disk: amount }) })),
   actions: shaped(Type.Object({ instanceActions: Type.Array(Type.Object({ request_id: text })) })),
   action: shaped(Type.Object({ instanceAction: Type.Object({ events: Type.Optional(Type.Array(event)) }) })),
@@ -158,6 +159,12 @@ export function cloudOf(login: Login, retryPausesMs: readonly number[]) {
     async services(host?: string): Promise<Service[]> {
       const query = `binary=nova-compute${host === undefined ? '' : `&host=${part(host)}`}`;
       return (await get('compute', `/os-services?${query}`, replies.services)).services;
+    },
+
+    /** Berth says so in the type of the hypervisor, which has its provider's UUID. */
+    async isSimulated(provider: string): Promise<boolean> {
+      const reply = await get('compute', `/os-hypervisors/${part(provider)}`, replies.hypervisor).catch(unlessGone);
+      return /simulated/i.test(reply?.hypervisor.hypervisor_type ?? '');
     },
 
     disable: (serviceId: string, reason: string) =>

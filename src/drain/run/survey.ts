@@ -102,6 +102,15 @@ async function servicesOf(cloud: Cloud): Promise<Map<string, Service>> {
   return new Map(services.map((service) => [service.host, service]));
 }
 
+/** A twin has the names and ids of the cloud that it copies, so nothing else tells the two apart. */
+export async function simulatedSources(cloud: Cloud, { sources }: Plan): Promise<number> {
+  let count = 0;
+  await forEachAtOnce(sources, READS_AT_ONCE, async ({ provider }) => {
+    if (await cloud.isSimulated(provider)) count++;
+  });
+  return count;
+}
+
 export function refuseAnonymised({ snapshot }: Plan): void {
   if (snapshot.anonymised)
     throw new OperatorError(
