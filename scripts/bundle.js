@@ -8,7 +8,7 @@ const JOINED = ['kysely', 'typebox'];
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const { metafile } = await build({
-  entryPoints: { index: 'src/index.ts', cli: 'src/cli/main.ts' },
+  entryPoints: { index: 'src/index.ts', cli: 'src/cli/main.ts', rehearser: 'src/app/rehearsal/rehearser.ts' },
   outdir: 'dist',
   bundle: true,
   splitting: true,

@@ -24,6 +24,7 @@ import { operatorRoutes } from './operator-routes.ts';
 import { startParts, type Parts } from './parts.ts';
 import { permissionRoutes } from './permission-routes.ts';
 import { makeProbes } from './probes.ts';
+import { rehearsalRoutes } from './rehearsal/routes.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
 import type { SimulatedPool } from './simulated-pools.ts';
 import { startSimulator, type Simulator } from './simulator.ts';
@@ -145,6 +146,7 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
     ...permissionRoutes(rules),
     ...operatorRoutes({ ...base, sagas }),
     ...fixRoutes({ decisions, lookout: compute.lookout, settings }),
+    ...rehearsalRoutes({ url: (): string => server.url, catalog, plugins: settings.filter_scheduler.plugins }),
     ...[decisions, placement, fleet, baremetal, networks, shares, compute].flatMap((part) => part.berthRoutes),
   ];
   const berthApi = { prefix: '/berth', routes: berthRoutes, errorBody: plainErrorBody };

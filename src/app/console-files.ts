@@ -1,14 +1,10 @@
 import { readFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
-import { dirname, extname, join } from 'node:path';
+import { extname } from 'node:path';
 import { own } from '../base/collections.ts';
 import { notFound, systemCodeOf } from '../base/errors.ts';
 import { clip } from '../base/text.ts';
 import { Reply, openRoute, takesGzip, type Route } from '../http/index.ts';
-
-/** The same from the source and from the bundle. */
-const builtFile = (...names: string[]): string =>
-  join(dirname(createRequire(import.meta.url).resolve('berth/package.json')), 'dist/console', ...names);
+import { builtFile } from './built-file.ts';
 
 const OPEN = "the console's files hold nothing of the cloud";
 const ASSET_NAME = /^[\w-][\w.-]{0,120}$/;
@@ -38,7 +34,7 @@ const readIfThere = (file: string): Promise<Buffer | undefined> =>
   });
 
 async function page(): Promise<Reply> {
-  const body = await readIfThere(builtFile('index.html'));
+  const body = await readIfThere(builtFile('console', 'index.html'));
   if (!body) throw notFound('The console is not built. Run: npm run build');
   const headers = { ...GUARDS, 'content-type': 'text/html; charset=utf-8', 'cache-control': 'no-cache' };
   return new Reply({ headers, body });
@@ -48,8 +44,8 @@ async function asset(name: string, mayCompress: boolean): Promise<Reply> {
   const missing = () => notFound(`The console has no file ${clip(name)}.`);
   const type = own(TYPES, extname(name));
   if (type === undefined || !ASSET_NAME.test(name)) throw missing();
-  const compressed = mayCompress ? await readIfThere(builtFile('assets', `${name}.gz`)) : undefined;
-  const body = compressed ?? (await readIfThere(builtFile('assets', name)));
+  const compressed = mayCompress ? await readIfThere(builtFile('console', 'assets', `${name}.gz`)) : undefined;
+  const body = compressed ?? (await readIfThere(builtFile('console', 'assets', name)));
   if (!body) throw missing();
   const headers = {
     ...GUARDS,

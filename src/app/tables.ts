@@ -23,6 +23,7 @@ import { fixRules } from './fixes/routes.ts';
 import { operatorRules } from './operator-routes.ts';
 import { permissionRules } from './permission-routes.ts';
 import { placementOnlyOptions } from './placement-only-options.ts';
+import { rehearsalRules } from './rehearsal/routes.ts';
 
 export const allOptions = mergeOptions(
   coreOptions,
@@ -50,6 +51,7 @@ export const allRules = [
   permissionRules,
   decisionRules,
   fixRules,
+  rehearsalRules,
   fleetRules,
   identityRules,
   placementRules,

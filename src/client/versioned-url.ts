@@ -16,3 +16,14 @@ export function versionedUrl(service: string, endpoint: string, path: string): s
   const pathHasVersion = /^\/v\d+(\.\d+)?([/?]|$)/.test(path);
   return origin + (pathHasVersion ? below.replace(/\/v\d+(\.\d+)?$/, '') : below) + path;
 }
+
+/** The services that read a header of their own in place of `OpenStack-API-Version`. */
+const VERSION_HEADERS: Readonly<Record<string, string>> = {
+  baremetal: 'x-openstack-ironic-api-version',
+  sharev2: 'x-openstack-manila-api-version',
+};
+
+export function versionHeader(service: string, version: string): Record<string, string> {
+  const header = own(VERSION_HEADERS, service);
+  return header === undefined ? { 'openstack-api-version': `${service} ${version}` } : { [header]: version };
+}

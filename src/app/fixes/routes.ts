@@ -3,7 +3,7 @@ import { route, type Route, type RuleTable } from '../../http/index.ts';
 import type { Fix } from '../../rehearsal/index.ts';
 import { wantsFixes } from '../../scheduling/index.ts';
 import type { Lookout, SchedulerSettings } from '../../services/compute/index.ts';
-import { Lane } from './lane.ts';
+import { Lane } from '../lane.ts';
 import { searchCloud, searchRequest } from './live-search.ts';
 
 const SHOW_CLOUD_FIXES = 'berth:decisions:show:cloud_fixes';
@@ -26,7 +26,7 @@ interface FixDeps {
 
 export function fixRoutes({ decisions, lookout, settings }: FixDeps): Route[] {
   // Apart, so that tenants cannot keep an operator waiting.
-  const lanes = { request: new Lane(), cloud: new Lane() };
+  const lanes = { request: new Lane('searches for fixes'), cloud: new Lane('searches for fixes') };
   return [
     route({
       method: 'GET',

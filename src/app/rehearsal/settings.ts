@@ -66,10 +66,19 @@ function checked(override: Assignment): Assignment {
   throw new OperatorError(`Berth's scheduler has no option ${clip(typed)}.${advice}`);
 }
 
+/** A `$` would begin the name of another option. */
+const literally = (text: string): string => text.replaceAll('$', '$$$$');
+
+export const pluginsOverride = (paths: readonly string[]): Override => ({
+  section: 'filter_scheduler',
+  name: 'plugins',
+  text: literally(formatValue(paths)),
+});
+
 const storedIn = ({ scheduler_options: stored = {} }: Snapshot): Assignment[] =>
   Object.entries(stored).flatMap(([section, options]) =>
     Object.entries(options).map(([name, value]) =>
-      assignmentOf({ section, name, text: formatValue(value).replaceAll('$', '$$$$') }, 'the snapshot'),
+      assignmentOf({ section, name, text: literally(formatValue(value)) }, 'the snapshot'),
     ),
   );
 

@@ -1,9 +1,8 @@
-import { own } from '../../base/collections.ts';
 import { CloudError } from '../../client/cloud-error.ts';
 import { endpointOf, hasEndpoint, identityUrlOf, loginFor, type Session } from '../../client/session.ts';
 import type { CloudSettings } from '../../client/settings.ts';
 import { transportFor } from '../../client/transport.ts';
-import { versionedUrl } from '../../client/versioned-url.ts';
+import { versionHeader, versionedUrl } from '../../client/versioned-url.ts';
 
 export interface CloudClient {
   /** Where Berth's own API is, such as `http://cloud:8770/berth`. */
@@ -23,17 +22,6 @@ export interface CloudClient {
    * as `2.87`. Gives the parsed body, which is not checked against `T`, or rejects with a `CloudError`.
    */
   request<T>(service: string, method: string, path: string, options?: { body?: unknown; version?: string }): Promise<T>;
-}
-
-/** The services that read a header of their own in place of `OpenStack-API-Version`. */
-const VERSION_HEADERS: Readonly<Record<string, string>> = {
-  baremetal: 'x-openstack-ironic-api-version',
-  sharev2: 'x-openstack-manila-api-version',
-};
-
-export function versionHeader(service: string, version: string): Record<string, string> {
-  const header = own(VERSION_HEADERS, service);
-  return header === undefined ? { 'openstack-api-version': `${service} ${version}` } : { [header]: version };
 }
 
 /** In a cloud with a Keystone of its own, Berth is the Placement, and its own API is below that. */

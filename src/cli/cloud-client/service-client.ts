@@ -1,6 +1,7 @@
 import { baseUrl } from '../../client/session.ts';
 import { transportFor } from '../../client/transport.ts';
-import { connect, versionHeader } from './client.ts';
+import { versionHeader } from '../../client/versioned-url.ts';
+import { connect } from './client.ts';
 import { findCloud, variablesOf, type Surroundings } from './find-cloud.ts';
 
 /** A cloud, whose catalog `url` may override, or an endpoint and a token for it. */

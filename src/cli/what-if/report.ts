@@ -1,14 +1,10 @@
 // An answer of what-if, laid out for a person.
+import type { WhatIfReport } from '../../app/rehearsal/what-if.ts';
 import { groupBy } from '../../base/collections.ts';
 import { plural } from '../../base/text.ts';
 import type { Answer, Capacity, Displaced, Homeless, Landing, Named } from '../../rehearsal/index.ts';
 import { funnelLines } from '../../scheduling/index.ts';
 import { oneLine, table, type Columns } from '../output.ts';
-
-export interface Report extends Answer {
-  readonly notes: readonly string[];
-  readonly gaps: readonly string[];
-}
 
 /** Longer lists are cut. The JSON has them whole. */
 const MOST_ROWS = 20;
@@ -118,7 +114,7 @@ function answerSections({ flavor, image, now, after }: Answer): string[][] {
   ];
 }
 
-export const answerLines = (report: Report): string[] =>
+export const answerLines = (report: WhatIfReport): string[] =>
   [
     ...answerSections(report),
     section('Not reproduced', report.notes),

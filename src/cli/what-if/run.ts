@@ -1,9 +1,10 @@
-import { loadSettings, type Override } from '../../app/rehearsal/settings.ts';
-import { whatIf, type Changes, type Question } from '../../rehearsal/index.ts';
+import type { Override } from '../../app/rehearsal/settings.ts';
+import { prefilter, whatIfReport } from '../../app/rehearsal/what-if.ts';
+import type { Changes, Question } from '../../rehearsal/index.ts';
 import type { GroupRule } from '../../services/compute/index.ts';
 import { printable } from '../explain-names.ts';
 import { show, type Common } from '../output.ts';
-import { settingsFor, type SettingsOptions } from '../rehearsal/settings.ts';
+import type { SettingsOptions } from '../rehearsal/settings.ts';
 import { snapshotFor, type SourceOptions } from '../rehearsal/source.ts';
 import { answerLines } from './report.ts';
 
@@ -23,8 +24,6 @@ export interface WhatIfOptions
   readonly prefilter?: boolean;
 }
 
-const PREFILTER: Override = { section: 'scheduler', name: 'image_metadata_prefilter', text: 'true' };
-
 async function hostsIn(files: readonly string[]): Promise<Changes['declaredHosts']> {
   const { readFleetFile } = await import('../../app/fleet-file.ts');
   return files.flatMap((file) => readFleetFile(file).hosts);
@@ -35,23 +34,19 @@ export async function runWhatIf(options: WhatIfOptions): Promise<boolean> {
   const { flavor, image, count, zone, project, groupPolicy: policy, maxPerHost = 1 } = options;
   const declaredHosts = options.addFleet && (await hostsIn(options.addFleet));
   const snapshot = await snapshotFor(options);
-  const present = await settingsFor(options, snapshot);
-  const overrides = [...(options.prefilter ? [PREFILTER] : []), ...(options.set ?? [])];
-  const changed = overrides.length > 0 ? await loadSettings(snapshot, { files: options.config, overrides }) : undefined;
-
+  const overrides = [...(options.prefilter ? [prefilter(true)] : []), ...(options.set ?? [])];
   const changes: Changes = {
     copies: options.addLike,
     declaredHosts,
     ratios: Object.fromEntries(options.ratio ?? []),
-    settings: changed?.settings,
     removedHosts: options.removeHost,
     removedCells: options.removeCell,
     removedAggregates: options.removeAggregate,
     dropServers: options.dropServers,
   };
   const group = policy ? { policy, maxPerHost } : options.group;
-  const answer = whatIf(snapshot, present.settings, { flavor, image, count, zone, project, group, changes });
-  const report = { ...answer, notes: [...new Set([...present.notes, ...(changed?.notes ?? [])])], gaps: snapshot.gaps };
+  const question = { flavor, image, count, zone, project, group, changes };
+  const report = await whatIfReport(snapshot, question, { files: options.config }, overrides);
   show(options, report, () => answerLines(report).map(printable).join('\n'));
-  return answer.fits;
+  return report.fits;
 }

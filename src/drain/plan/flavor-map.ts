@@ -39,7 +39,7 @@ export function flavorMapOf(
   const listed = flavors.filter((flavor) => flavor.listed);
   for (const { from, to, place } of pairs) {
     const fail = (cause: string): never => {
-      throw place ? new FileError(place.file, place.line, cause) : new OperatorError(`--flavor-map: ${cause}`);
+      throw place ? new FileError(place.file, place.line, cause) : new OperatorError(`In the flavor map, ${cause}`);
     };
     const find = (wanted: string, among: readonly SnapshotFlavor[]): SnapshotFlavor[] => {
       const name = among.find(({ id }) => id === wanted)?.name ?? wanted.normalize();

@@ -292,6 +292,8 @@ export function validBodies(admin, ids) {
         networks: [ids.networks, { name: 'a', tags: ['a'], physical_networks: ['a'] }],
         node: ids.nodes,
       }),
+      'POST /what-if': () => ({}),
+      'POST /drain-plan': () => ({ hosts: ['joined'] }),
       'POST /join-tokens': () => ({ join_token: { cell: 'cell1', zone: 'a', expires_in: 60 } }),
       'POST /agent/join': () => joinRequest(admin, name(), randomBytes(32).toString('base64url')),
       'POST /agent/report': () => ({ protocol: 1, report: hostReport }),

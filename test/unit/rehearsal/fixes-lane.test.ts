@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { Lane } from '../../../src/app/fixes/lane.ts';
+import { Lane } from '../../../src/app/lane.ts';
 
 it('runs one search at a time, bounds those that wait, and frees the place of one that fails', async () => {
-  const lane = new Lane();
+  const lane = new Lane('searches');
   let fail;
   let started = 0;
   const first = lane.run('red', () => new Promise((_, reject) => (fail = reject)));

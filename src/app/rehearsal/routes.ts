@@ -1,0 +1,60 @@
+import { Reply, route, type CallerRequest, type Route, type RuleTable } from '../../http/index.ts';
+import type { CatalogEntry } from '../../services/identity/index.ts';
+import { Lane } from '../lane.ts';
+import { drainRequest, whatIfRequest } from './requests.ts';
+import { drainTask, whatIfTask, type Order, type Task } from './tasks.ts';
+
+const WHAT_IF = 'berth:what_if:ask';
+const PLAN_DRAIN = 'berth:drain:plan';
+
+export const rehearsalRules: RuleTable = { [WHAT_IF]: 'rule:context_is_admin', [PLAN_DRAIN]: 'rule:context_is_admin' };
+
+/** With the wait for its turn. It is less than the silence after which the server drops a connection. */
+const PATIENCE_MS = 240_000;
+
+interface RehearsalDeps extends Pick<Order, 'plugins'> {
+  /** The server has none until it listens. */
+  readonly url: () => string;
+  readonly catalog: readonly CatalogEntry[];
+}
+
+/** They change nothing, and keep nothing. */
+export function rehearsalRoutes({ url, catalog, plugins }: RehearsalDeps): Route[] {
+  const paths = Object.fromEntries(catalog.map(({ type, path }) => [type, path]));
+  const lane = new Lane('what-ifs and drain plans');
+
+  async function answer(task: Task, { caller, headers, signal, pause }: CallerRequest): Promise<Reply> {
+    const deadline = performance.now() + PATIENCE_MS;
+    const order = { task, url: url(), paths, plugins, token: String(headers['x-auth-token']) };
+    const { rehearseApart } = await import('./apart.ts');
+    return lane.run(caller.credentials.project?.id ?? '', async () => {
+      await pause();
+      const body = await rehearseApart(order, deadline - performance.now(), signal()).catch(async (error: unknown) => {
+        // A client that has left is no fault.
+        await pause();
+        throw error;
+      });
+      return new Reply({ body });
+    });
+  }
+
+  return [
+    route({
+      method: 'POST',
+      path: '/v1/what-if',
+      policy: WHAT_IF,
+      query: [],
+      body: whatIfRequest,
+      mayLackBody: true,
+      handle: (request) => answer(whatIfTask(request.body), request),
+    }),
+    route({
+      method: 'POST',
+      path: '/v1/drain-plan',
+      policy: PLAN_DRAIN,
+      query: [],
+      body: drainRequest,
+      handle: (request) => answer(drainTask(request.body), request),
+    }),
+  ];
+}
