@@ -83,5 +83,18 @@ export const SECTIONS: readonly Section[] = [
     View: lazy(() => import('../views/operations/Operations.tsx')),
   },
 
-  // Rehearse: what if, drain
+  {
+    path: '/what-if',
+    label: 'What if',
+    group: 'Rehearse',
+    rule: 'berth:what_if:ask',
+    View: lazy(() => import('../views/rehearsal/what-if/WhatIfView.tsx')),
+  },
+  {
+    path: '/drain',
+    label: 'Drain',
+    group: 'Rehearse',
+    rule: 'berth:drain:plan',
+    View: lazy(() => import('../views/rehearsal/drain/DrainView.tsx')),
+  },
 ];
