@@ -7,7 +7,14 @@ import * as replies from './replies.ts';
 
 const MAX_ROUNDS = 3;
 
+/** What was read in another way, the providers before the consumers. Only what has changed since is read again. */
+export interface HeadStart {
+  readonly providers: readonly Provider[];
+  readonly consumers: readonly Consumer[];
+}
+
 export interface ReadOptions {
+  readonly headStart?: HeadStart | undefined;
   /** Requests under way at once. */
   readonly concurrency: number;
   readonly signal?: AbortSignal;
@@ -43,6 +50,13 @@ async function readDetails(placement: Connection, uuid: string): Promise<Details
   };
 }
 
+function detailsIn({ providers, consumers }: HeadStart): Map<string, Details> {
+  const details = byUuid(providers.map((provider) => ({ ...provider, holders: [] as Details['holders'][number][] })));
+  for (const { uuid, generation, allocations } of consumers)
+    for (const provider of Object.keys(allocations)) details.get(provider)?.holders.push([uuid, generation]);
+  return details;
+}
+
 export async function readConsumer(placement: Connection, uuid: string): Promise<Consumer | undefined> {
   const reply = await placement.get(`/allocations/${encodeURIComponent(uuid)}`, replies.consumerReply);
   if (!('project_id' in reply)) return undefined;
@@ -76,8 +90,9 @@ function providerOf({ uuid, name, generation, parent_provider_uuid: parent }: Li
  * times. Of a Placement that never rests, the result is whole but may be of no single moment, and lack a consumer.
  */
 export async function readPlacement(placement: Connection, options: ReadOptions): Promise<Contents> {
-  const details = new Map<string, Details | undefined>();
-  const consumers = new Map<string, Consumer | undefined>();
+  const { headStart = { providers: [], consumers: [] } } = options;
+  const details = new Map<string, Details | undefined>(detailsIn(headStart));
+  const consumers = new Map<string, Consumer | undefined>(byUuid(headStart.consumers));
 
   async function readEach<T>(
     what: 'providers' | 'consumers',

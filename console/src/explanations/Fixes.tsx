@@ -8,6 +8,8 @@ interface FixesProps {
   /** Whether changes to the cloud were looked for, beside those to the request. */
   readonly scope?: 'request' | 'cloud';
   readonly cutShort?: boolean;
+  /** They are for a cloud that a what-if has changed. */
+  readonly isSupposed?: boolean;
 }
 
 const NONE = {
@@ -18,7 +20,7 @@ const NONE = {
 const changesCloud = ({ changes }: Fix): boolean => changes.some((change) => 'host' in change || 'server' in change);
 
 /** The smallest changes that would make a request fit. */
-export const Fixes = ({ fixes, scope = 'cloud', cutShort }: FixesProps) => (
+export const Fixes = ({ fixes, scope = 'cloud', cutShort, isSupposed }: FixesProps) => (
   <div className="fixes">
     {fixes.length === 0 ? (
       <p>{NONE[scope]}</p>
@@ -34,8 +36,7 @@ export const Fixes = ({ fixes, scope = 'cloud', cutShort }: FixesProps) => (
           ))}
         </ol>
         <small className="muted">
-          {fixes.length > 1 ? 'Any one is enough. Each' : 'It'} was checked by scheduling again, on the cloud as it is
-          now.
+          {fixes.length > 1 ? 'Any one is enough. Each' : 'It'} was checked by scheduling again{isSupposed ? ', with the changes that are supposed' : ', on the cloud as it is now'}.
         </small>
       </>
     )}

@@ -2,6 +2,7 @@ import type { Clock } from '../../base/clock.ts';
 import type { Log } from '../../base/log.ts';
 import type { Settings } from '../../base/options.ts';
 import { migrate, type Database } from '../../store/index.ts';
+import { contentRoutes } from './api/contents.ts';
 import { EmptyQueryRecorder } from './api/empty-query-recorder.ts';
 import { explanationRoutes } from './api/explanations.ts';
 import { placementApi } from './api/placement-api.ts';
@@ -52,7 +53,7 @@ export async function startPlacement({ db, clock, log, settings }: PlacementDepe
   const backend = { db, clock, feed, emptyQueries, settings: settings.placement };
   return {
     api: placementApi(backend, settings.oslo_policy.enforce_scope),
-    berthRoutes: explanationRoutes(backend),
+    berthRoutes: [...explanationRoutes(backend), ...contentRoutes(backend)],
     index: viewOf(feed.index, settings.placement.max_search_steps),
     catchUp: () => feed.catchUp(),
     reportProviders: async (tx, reports) => feed.publish(tx, await reportProviders(tx, reports)),

@@ -1,11 +1,44 @@
 // What only Berth's own API tells.
 import { Type } from 'typebox';
+import { isRefusal } from '../../base/errors.ts';
+import { inventoriesReply, type HeadStart } from '../../placement-client/index.ts';
 import { CAPABILITIES } from '../../protocol/device-models.ts';
 import { schedulingHints } from '../privacy.ts';
 import { anyPairs, text, whole, type Service } from './survey.ts';
 
 const texts = Type.Array(text);
 const textOrNull = Type.Union([text, Type.Null()]);
+
+const provider = Type.Object({
+  uuid: text,
+  name: text,
+  parent: textOrNull,
+  generation: whole,
+  inventories: inventoriesReply.properties.inventories,
+  traits: texts,
+  aggregates: texts,
+});
+const consumer = Type.Object({
+  uuid: text,
+  project: text,
+  user: text,
+  type: textOrNull,
+  generation: whole,
+  allocations: Type.Record(text, Type.Record(text, whole)),
+});
+
+/** Placement in pages. Without the routes, or leave to use them, it is read in the long way. */
+export async function readHeadStart(api: Service): Promise<HeadStart | undefined> {
+  const byUuid = { idOf: ({ uuid }: { uuid: string }) => uuid, keep: <Item>(item: Item) => item };
+  const listing = (key: string) => ({ ...byUuid, key, task: key, path: `/placement/${key}` });
+  try {
+    const providers = await api.list({ ...listing('providers'), item: provider });
+    return { providers, consumers: await api.list({ ...listing('consumers'), item: consumer }) };
+  } catch (error) {
+    if (isRefusal(error, 403) || isRefusal(error, 404)) return undefined;
+    throw error;
+  }
+}
 
 export async function readBerth(api: Service) {
   const options = Type.Record(text, Type.Record(text, text));

@@ -11,7 +11,7 @@ import {
   type SnapshotProvider,
 } from '../format.ts';
 import { CAUSE, gapAbout } from '../gaps.ts';
-import { readBerth, type BerthFacts } from './berth.ts';
+import { readBerth, readHeadStart, type BerthFacts } from './berth.ts';
 import { ClaimMap } from './claims.ts';
 import { entriesOf } from './entries.ts';
 import { readImages } from './glance.ts';
@@ -78,7 +78,9 @@ async function readFleet(survey: Survey, nova: Nova | undefined, nodes: Readonly
   const placement = await survey.orWithout('Placement is missing, and with it every host and claim.', async () => {
     const connection = await survey.placement();
     const { concurrency, progress: onProgress } = survey;
-    return { connection, ...(await readPlacement(connection, { concurrency, onProgress })) };
+    const own = survey.berth();
+    const headStart = own && (await readHeadStart(own));
+    return { connection, ...(await readPlacement(connection, { concurrency, onProgress, headStart })) };
   });
   const providers = placement?.providers ?? new Map<string, Provider>();
   const services = await fromNova('Compute services are missing, so a cell that is down may go unseen.', readServices);

@@ -2,6 +2,10 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
+import { connect } from '../../../src/cli/cloud-client/client.ts';
+import { findCloud } from '../../../src/cli/cloud-client/find-cloud.ts';
+import { CloudError } from '../../../src/client/cloud-error.ts';
+import { takeSnapshot } from '../../../src/snapshot/index.ts';
 import { ok } from '../../support/client.ts';
 import { eventually } from '../../support/cloud-user.ts';
 import { hostGroup } from '../../support/cloud.ts';
@@ -71,6 +75,26 @@ it.each([
 ])('refuses %s %j', async (path, body, message) => {
   const reply = await admin.berth.post(path, body);
   expect(reply).toMatchObject({ status: 400, body: { error: { message: expect.stringContaining(message) } } });
+});
+
+it("reads Placement in pages, and gets what Placement's own API gives, even as claims change", async () => {
+  const login = await connect(findCloud('berth', { env: { OS_CLIENT_CONFIG_FILE: cloud.cloudsFile }, cwd: cloud.directory }));
+  const [reread, refused] = [new Set(), new CloudError(403, 'No.')];
+  let late;
+  async function request(service, method, path, options) {
+    if (path === '/resource_providers') late ??= await admin.boot({ host: 'new-2' });
+    if (path.endsWith('/inventories')) reread.add(path);
+    return login.request(service, method, path.replace('limit=1000', 'limit=3'), options);
+  }
+  const paged = await takeSnapshot({ ...login, request });
+  const plain = await takeSnapshot({
+    ...login,
+    request: (...asked) => (asked[2].startsWith('/v1/placement/') ? Promise.reject(refused) : login.request(...asked)),
+  });
+  expect(reread.size).toBe(1);
+  expect(timeless(paged)).toEqual(timeless(plain));
+  expect(paged).toMatchObject({ gaps: [], servers: { length: 4 } });
+  await admin.destroy(late.id);
 });
 
 function isRunning(pid) {

@@ -21,6 +21,7 @@ export const placementRules: RuleTable = {
       actions.split(' ').map((action) => [`placement:${resource}:${action}`, 'rule:admin_or_service_api']),
     ),
   ),
+  'berth:placement:contents': 'rule:context_is_admin',
   'berth:placement:explain': 'rule:context_is_admin',
   'berth:placement:empty_queries': 'rule:context_is_admin',
   'placement:usages': 'rule:admin_or_project_reader_or_service_api',

@@ -48,6 +48,14 @@ export async function findConsumers(
   return found;
 }
 
+/** In the order of their UUIDs. */
+export async function consumersAfter(tx: ReadTx, marker: string, limit: number): Promise<Consumer[]> {
+  const page = tables(tx).selectFrom('placement_consumers').select('uuid').where('uuid', '>', marker);
+  const uuids = (await page.orderBy('uuid').limit(limit).execute()).map(({ uuid }) => uuid);
+  const found = await findConsumers(tx, uuids);
+  return uuids.flatMap((uuid) => found.get(uuid) ?? []);
+}
+
 export interface TypeUsage {
   readonly type: string | null;
   readonly consumers: number;

@@ -70,6 +70,12 @@ export async function allProviders(tx: ReadTx): Promise<Provider[]> {
   return rows.map(providerDecoder());
 }
 
+/** In the order of their UUIDs. */
+export async function providersAfter(tx: ReadTx, marker: string, limit: number): Promise<Provider[]> {
+  const page = tables(tx).selectFrom('placement_providers').select(PUBLIC_COLUMNS).where('uuid', '>', marker);
+  return (await page.orderBy('uuid').limit(limit).execute()).map(providerDecoder());
+}
+
 /** The providers whose `column` holds one of `values`, by UUID. */
 export async function findProviders(
   tx: ReadTx,

@@ -55,11 +55,16 @@ function suppositions({ now, after }: WhatIfReport): string[] {
   ].filter((sentence) => sentence !== false);
 }
 
-const Refusal = ({ landing: { placed, reason, explanation, fixes, fixes_cut_short } }: { readonly landing: Landing }) => (
+interface RefusalProps {
+  readonly landing: Landing;
+  readonly isSupposed: boolean;
+}
+
+const Refusal = ({ landing: { placed, reason, explanation, fixes, fixes_cut_short }, isSupposed }: RefusalProps) => (
   <>
     {fixes && (
       <Card title="What would make it fit">
-        <Fixes fixes={fixes} cutShort={fixes_cut_short} />
+        <Fixes fixes={fixes} cutShort={fixes_cut_short} isSupposed={isSupposed} />
       </Card>
     )}
     <Card title={placed > 0 ? 'Why the next one finds no host' : 'Why it finds no host'}>
@@ -78,7 +83,7 @@ export function Report({ report }: { readonly report: WhatIfReport }) {
         <Sentences items={[...suppositions(report), ...(placement?.warnings ?? [])]} />
         <Footnote takenAt={taken_at} />
       </Verdict>
-      {placement?.reason !== undefined && <Refusal landing={placement} />}
+      {placement?.reason !== undefined && <Refusal landing={placement} isSupposed={after !== undefined} />}
       {after && <Fallout after={after} />}
       <Room now={now.capacity} after={after?.capacity} />
       {placement && placement.placed > 0 && (
