@@ -36,7 +36,8 @@ export const Fixes = ({ fixes, scope = 'cloud', cutShort, isSupposed }: FixesPro
           ))}
         </ol>
         <small className="muted">
-          {fixes.length > 1 ? 'Any one is enough. Each' : 'It'} was checked by scheduling again{isSupposed ? ', with the changes that are supposed' : ', on the cloud as it is now'}.
+          {fixes.length > 1 ? 'Any one is enough. Each' : 'It'} was checked by scheduling again
+          {isSupposed ? ', with the changes that are supposed' : ', on the cloud as it is now'}.
         </small>
       </>
     )}

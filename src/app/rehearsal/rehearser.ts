@@ -1,5 +1,4 @@
 // The program that `apart.ts` starts. It reads the cloud as the commands do, gives one answer, and is then ended.
-import { constants, getPriority, setPriority } from 'node:os';
 import { own } from '../../base/collections.ts';
 import { OperatorError, Refusal, messageOf } from '../../base/errors.ts';
 import { transportFor } from '../../client/transport.ts';
@@ -28,8 +27,6 @@ function readCloud({ url, paths, token }: Order): Promise<Snapshot> {
 async function answer(order: Order): Promise<object> {
   const { task, plugins } = order;
   const snapshot = await readCloud(order);
-  // From here on it only computes, and the server's requests come first.
-  setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
   const present = { overrides: [pluginsOverride(plugins)] };
   if (task.kind === 'what-if')
     return whatIfReport(

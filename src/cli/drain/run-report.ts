@@ -31,7 +31,11 @@ function simulationLines(simulated: number, sources: number): string[] {
 }
 
 /** What a run is about to do. `simulated` counts sources. */
-export function intentOf(survey: Survey, { url, simulated }: { url: string; simulated: number }, flags: RunFlags): string {
+export function intentOf(
+  survey: Survey,
+  { url, simulated }: { url: string; simulated: number },
+  flags: RunFlags,
+): string {
   const { parallel, perHost, maxFailures, check } = flags;
   const { plan, planId, mark, pending, open, landed, passedOver, newcomers, stale } = survey;
   const resizes = pending.filter(({ move }) => move.new_flavor).length;

@@ -56,7 +56,9 @@ export function previewOf(snapshot: Snapshot, plan: Plan): DrainPreview {
   function hostPreview({ name, cell, provider: root }: PlanHost): HostPreview {
     const resources = new Map<string, HostPreview['resources'][string]>();
     for (const uuid of treeOf(root)) {
-      for (const [key, { total, reserved, allocation_ratio }] of Object.entries(providers.get(uuid)?.inventories ?? {})) {
+      for (const [key, { total, reserved, allocation_ratio }] of Object.entries(
+        providers.get(uuid)?.inventories ?? {},
+      )) {
         const { capacity = 0, before = 0, after = 0 } = resources.get(key) ?? {};
         resources.set(key, {
           capacity: capacity + Math.floor((total - reserved) * allocation_ratio),

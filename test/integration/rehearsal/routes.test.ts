@@ -78,7 +78,9 @@ it.each([
 });
 
 it("reads Placement in pages, and gets what Placement's own API gives, even as claims change", async () => {
-  const login = await connect(findCloud('berth', { env: { OS_CLIENT_CONFIG_FILE: cloud.cloudsFile }, cwd: cloud.directory }));
+  const login = await connect(
+    findCloud('berth', { env: { OS_CLIENT_CONFIG_FILE: cloud.cloudsFile }, cwd: cloud.directory }),
+  );
   const [reread, refused] = [new Set(), new CloudError(403, 'No.')];
   let late;
   async function request(service, method, path, options) {
@@ -92,6 +94,7 @@ it("reads Placement in pages, and gets what Placement's own API gives, even as c
     request: (...asked) => (asked[2].startsWith('/v1/placement/') ? Promise.reject(refused) : login.request(...asked)),
   });
   expect(reread.size).toBe(1);
+  for (const { servers: listed } of [paged, plain]) listed.sort((a, b) => a.id.localeCompare(b.id));
   expect(timeless(paged)).toEqual(timeless(plain));
   expect(paged).toMatchObject({ gaps: [], servers: { length: 4 } });
   await admin.destroy(late.id);
@@ -150,5 +153,7 @@ it('gives the plan of berth drain plan, and foretells how berth drain run leaves
   expect(stderr).toContain('The hosts to empty are simulated');
   expect(JSON.parse(stdout).counts.moved).toBe(2);
   const { usages } = await ok(admin.placement.get(`/resource_providers/${plan.sources[0].provider}/usages`));
-  expect(usages).toEqual(Object.fromEntries(Object.entries(sources[0].resources).map(([key, { after }]) => [key, after])));
+  expect(usages).toEqual(
+    Object.fromEntries(Object.entries(sources[0].resources).map(([key, { after }]) => [key, after])),
+  );
 });

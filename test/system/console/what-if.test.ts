@@ -14,7 +14,8 @@ beforeAll(async () => {
 });
 
 const choose = (page, label, option) => page.getByLabel(label, { exact: true }).selectOption({ label: option });
-const verdictOf = (page, text) => page.getByRole('region', { name: 'Answer' }).getByRole('heading', { name: text }).waitFor();
+const verdictOf = (page, text) =>
+  page.getByRole('region', { name: 'Answer' }).getByRole('heading', { name: text }).waitFor();
 const rowsOf = (page, name) => page.getByRole('table', { name }).locator('tbody tr');
 
 it('says what would fit after a change, and why the rest would not', async () => {
@@ -42,7 +43,9 @@ it('says what would fit after a change, and why the rest would not', async () =>
   expect(await page.getByRole('list', { name: 'Fixes' }).innerText()).toContain('11');
   expect(await page.getByRole('list', { name: /narrowed down/ }).innerText()).toContain('CUSTOM_GEN1');
   expect(await rowsOf(page, 'Room').innerText()).toMatch(/\d+ →\s+becomes\s+11$/);
-  expect(await rowsOf(page, 'Hosts').allInnerTexts()).toEqual([1, 2].map(() => expect.stringMatching(/copy-\d\s+Added/)));
+  expect(await rowsOf(page, 'Hosts').allInnerTexts()).toEqual(
+    [1, 2].map(() => expect.stringMatching(/copy-\d\s+Added/)),
+  );
   await page.inspect('what-if');
 });
 
@@ -77,7 +80,10 @@ it('plans a drain, mends it with a flavor map, and downloads a plan that runs', 
   await download.saveAs(file);
   const { counts, remaining } = JSON.parse((await berth.berth('drain', 'run', file, '--yes', '--json')).stdout);
   expect([counts.failed, remaining.map(({ name }) => name).sort()]).toEqual([0, ['analytics', 'payroll']]);
-  expect(await admin.settled(id)).toMatchObject({ [HOST]: expect.stringMatching(/^new-/), flavor: { original_name: 'gen2.medium' } });
+  expect(await admin.settled(id)).toMatchObject({
+    [HOST]: expect.stringMatching(/^new-/),
+    flavor: { original_name: 'gen2.medium' },
+  });
 });
 
 it('shows a tenant neither view', async () => {

@@ -27,7 +27,11 @@ interface ScopeProps {
 export function ScopeFields({ label, none, draft }: ScopeProps) {
   const kind = scopeKindOf(draft);
   const choose = (chosen: string) =>
-    draft.set({ drop: [], stay: [], ...Object.fromEntries(KINDS.map(({ value }) => [value, value === chosen ? '' : []])) });
+    draft.set({
+      drop: [],
+      stay: [],
+      ...Object.fromEntries(KINDS.map(({ value }) => [value, value === chosen ? '' : []])),
+    });
   // The name stays in the draft when it is empty, since that is what says which kind was chosen.
   const field = kind && { value: draft.bind(kind).value, onChange: (value: string) => draft.set({ [kind]: value }) };
   return (

@@ -25,7 +25,12 @@ export function SlicedTable<Row extends RowData>({ label, columns, rows, first, 
   };
   return (
     <div className="sliced">
-      <DataTable label={label} columns={columns} rows={[...(first ? [first] : []), ...rows.slice(start, end)]} keyOf={(_, at) => String(start + at)} />
+      <DataTable
+        label={label}
+        columns={columns}
+        rows={[...(first ? [first] : []), ...rows.slice(start, end)]}
+        keyOf={(_, at) => String(start + at)}
+      />
       <Pager label={label} pages={pages} />
       {end - start < rows.length && (
         <small className="muted">

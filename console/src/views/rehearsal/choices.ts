@@ -21,7 +21,11 @@ const SOURCES = {
     { service: 'image', path: '/images', query: { visibility: 'all', status: 'active', limit } },
     ({ id = '', name }) => ({ value: id, label: name ?? id }),
   ],
-  zone: ['availabilityZoneInfo', { service: 'compute', path: '/os-availability-zone' }, ({ zoneName = '' }) => zoneName],
+  zone: [
+    'availabilityZoneInfo',
+    { service: 'compute', path: '/os-availability-zone' },
+    ({ zoneName = '' }) => zoneName,
+  ],
   cell: ['cells', { service: 'berth', path: '/cells' }, byName],
   aggregate: ['aggregates', { service: 'compute', path: '/os-aggregates' }, byName],
 } satisfies Record<string, [key: string, call: Call, optionOf: (entry: Entry) => Option]>;

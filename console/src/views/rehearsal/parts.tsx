@@ -19,7 +19,7 @@ interface BenchProps<Body> {
   readonly children: (body: Body) => ReactNode;
 }
 
-const WAITING = 'Reading the cloud and rehearsing. A large one may take a minute.';
+const WAITING = 'Reading the cloud and rehearsing. A large cloud takes some seconds.';
 
 /** A question beside its answer. */
 export const Bench = <Body,>({ form, action, submit, answer, empty, children }: BenchProps<Body>) => (

@@ -31,8 +31,18 @@ function FlavorMap({ draft }: { readonly draft: Draft }) {
       <small className="muted">Servers of an old flavor are resized to the new one as they move.</small>
       {pairs.map((pair, at) => (
         <div key={at} className="flavor-pair" role="group" aria-label={`Mapping ${at + 1}`}>
-          <SelectField label="Old flavor" {...menu} value={pair.from} onChange={(from) => save(pairs.with(at, { ...pair, from }))} />
-          <SelectField label="New flavor" {...menu} value={pair.to} onChange={(to) => save(pairs.with(at, { ...pair, to }))} />
+          <SelectField
+            label="Old flavor"
+            {...menu}
+            value={pair.from}
+            onChange={(from) => save(pairs.with(at, { ...pair, from }))}
+          />
+          <SelectField
+            label="New flavor"
+            {...menu}
+            value={pair.to}
+            onChange={(to) => save(pairs.with(at, { ...pair, to }))}
+          />
           <button type="button" aria-label={`Remove mapping ${at + 1}`} onClick={() => save(pairs.toSpliced(at, 1))}>
             ×
           </button>

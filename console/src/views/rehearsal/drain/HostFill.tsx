@@ -18,7 +18,8 @@ const fullest = (row: Row, when: keyof Shift): number =>
   Math.max(...Object.keys(CLASSES).map((key) => shareOf(row, key)?.[when] ?? 0));
 
 function totalOf(hosts: readonly HostPreview[]): Row {
-  const sum = (read: (host: HostPreview) => number | undefined) => hosts.reduce((all, host) => all + (read(host) ?? 0), 0);
+  const sum = (read: (host: HostPreview) => number | undefined) =>
+    hosts.reduce((all, host) => all + (read(host) ?? 0), 0);
   const ofClass = (key: string) => ({
     capacity: sum(({ resources }) => resources[key]?.capacity),
     before: sum(({ resources }) => resources[key]?.before),
@@ -59,17 +60,23 @@ interface FillProps {
 /** Each host before and after the plan, the fullest first, below their sum. */
 export function HostFill({ title, label, hosts }: FillProps) {
   const [rows, total] = useMemo(() => {
-    const order = (a: Row, b: Row) => fullest(b, 'after') - fullest(a, 'after') || fullest(b, 'before') - fullest(a, 'before');
+    const order = (a: Row, b: Row) =>
+      fullest(b, 'after') - fullest(a, 'after') || fullest(b, 'before') - fullest(a, 'before');
     return [hosts.toSorted(order), hosts.length > 1 ? totalOf(hosts) : undefined];
   }, [hosts]);
   const moving = label === 'Sources' ? 'leaves' : 'arrives';
   const legend = (
     <small className="row muted fill-legend" aria-hidden>
-      <span className="fill-stays" /> Stays <span className={`fill-${moving}`} /> {moving === 'leaves' ? 'Leaves' : 'Arrives'}
+      <span className="fill-stays" /> Stays <span className={`fill-${moving}`} />{' '}
+      {moving === 'leaves' ? 'Leaves' : 'Arrives'}
     </small>
   );
   const nameOf = ({ name, simulated }: Row) =>
-    name === undefined ? <strong>All {counted(hosts.length, 'host')}</strong> : <HostLink name={name} simulated={simulated} />;
+    name === undefined ? (
+      <strong>All {counted(hosts.length, 'host')}</strong>
+    ) : (
+      <HostLink name={name} simulated={simulated} />
+    );
   return (
     <Card title={title} actions={legend} flush>
       <div className="host-fill">

@@ -29,7 +29,13 @@ export function Moves({ moves }: { readonly moves: readonly PlannedMove[] }) {
     [server, name, source, target].some((text) => text.toLowerCase().includes(wanted)),
   );
   const finder = (
-    <input type="search" aria-label="Find a move" placeholder="Server or host" value={search} onChange={({ target }) => setSearch(target.value)} />
+    <input
+      type="search"
+      aria-label="Find a move"
+      placeholder="Server or host"
+      value={search}
+      onChange={({ target }) => setSearch(target.value)}
+    />
   );
   return (
     <Card title="Moves" actions={finder} flush>

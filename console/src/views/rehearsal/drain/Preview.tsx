@@ -17,7 +17,9 @@ function download(plan: Plan): void {
 
 function titleOf({ scope, moves }: Plan, stranded: number): string {
   if (stranded > 0) return `${count(stranded)} of ${counted(moves.length + stranded, 'server')} cannot leave ${scope}`;
-  return moves.length > 0 ? `${counted(moves.length, 'move')} would empty ${scope}` : `There is no server to move from ${scope}`;
+  return moves.length > 0
+    ? `${counted(moves.length, 'move')} would empty ${scope}`
+    : `There is no server to move from ${scope}`;
 }
 
 export function Preview({ preview: { plan, sources, targets } }: { readonly preview: DrainPreview }) {

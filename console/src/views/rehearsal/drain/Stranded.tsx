@@ -44,8 +44,8 @@ export function Stranded({ cases }: { readonly cases: readonly Case[] }) {
               <>
                 <ServerLink {...server} />
                 <small>
-<HostLink name={server.host} />
-</small>
+                  <HostLink name={server.host} />
+                </small>
               </>
             ),
           },

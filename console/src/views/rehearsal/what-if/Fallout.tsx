@@ -13,7 +13,8 @@ export function Fallout({ after: { displaced, nowhere } }: { readonly after: Non
     <>
       {unlisted.length > 0 && (
         <Notice tone="warn">
-          {counted(unlisted.length, 'removed host')}, such as {unlisted[0]}, may hold more servers, which could not be listed.
+          {counted(unlisted.length, 'removed host')}, such as {unlisted[0]}, may hold more servers, which could not be
+          listed.
         </Notice>
       )}
       {stranded.length > 0 && (

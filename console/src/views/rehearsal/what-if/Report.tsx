@@ -92,7 +92,10 @@ export function Report({ report }: { readonly report: WhatIfReport }) {
             label="Hosts"
             rows={placement.hosts}
             columns={[
-              { header: 'Host', cell: (host) => (after && COPY.test(host.name) ? <Added {...host} /> : <HostLink {...host} />) },
+              {
+                header: 'Host',
+                cell: (host) => (after && COPY.test(host.name) ? <Added {...host} /> : <HostLink {...host} />),
+              },
               { header: 'Zone', cell: ({ zone }) => zone, minor: true },
               { header: 'Cell', cell: ({ cell }) => cell, minor: true },
               { header: 'New servers', cell: (host) => count(host.count), numeric: true },

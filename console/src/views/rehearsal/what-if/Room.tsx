@@ -51,7 +51,9 @@ export function Room({ now, after }: RoomProps) {
           size={25}
           columns={[
             { header: 'Flavor', cell: (row) => <Flavor {...row.after} /> },
-            ...zones.map((zone) => zones.length > 1 && { ...figure(`In ${zone}`, (each) => each.zones[zone] ?? 0), minor: true }),
+            ...zones.map(
+              (zone) => zones.length > 1 && { ...figure(`In ${zone}`, (each) => each.zones[zone] ?? 0), minor: true },
+            ),
             figure('Total', ({ total }) => total),
           ]}
         />

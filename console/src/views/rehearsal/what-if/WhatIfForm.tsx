@@ -51,7 +51,15 @@ export function WhatIfForm({ draft }: { readonly draft: Draft }) {
             value={flavor.value}
             onChange={(value) => set({ flavor: value, ...(value === '' && { count: [] }) })}
           />
-          <TextField label="Count" type="number" min={1} max={10_000} placeholder="1" disabled={!flavor.value} {...bind('count')} />
+          <TextField
+            label="Count"
+            type="number"
+            min={1}
+            max={10_000}
+            placeholder="1"
+            disabled={!flavor.value}
+            {...bind('count')}
+          />
         </div>
         <div className="halves">
           <SelectField label="Image" options={useChoices('image')} none="Any" {...bind('image')} />
@@ -63,15 +71,33 @@ export function WhatIfForm({ draft }: { readonly draft: Draft }) {
         <legend>Changes to suppose</legend>
         <ScopeFields label="Remove" none="Nothing" draft={draft} />
         {scopeKindOf(draft) && (
-          <CheckField label="Their servers go too" checked={values.has('drop')} onChange={(isOn) => set({ drop: isOn ? 'yes' : [] })} />
+          <CheckField
+            label="Their servers go too"
+            checked={values.has('drop')}
+            onChange={(isOn) => set({ drop: isOn ? 'yes' : [] })}
+          />
         )}
         <div className="pair">
-          <TextField label="Add empty hosts like" placeholder="A host's name" required={values.has('added')} {...bind('like')} />
+          <TextField
+            label="Add empty hosts like"
+            placeholder="A host's name"
+            required={values.has('added')}
+            {...bind('like')}
+          />
           <TextField label="How many" type="number" min={1} max={50_000} placeholder="1" {...bind('added')} />
         </div>
         <div className="thirds">
           {Object.entries(RATIOS).map(([name, label]) => (
-            <TextField key={name} label={`${label} ratio`} type="number" min={0.01} max={1000} step="any" placeholder="As is" {...bind(name)} />
+            <TextField
+              key={name}
+              label={`${label} ratio`}
+              type="number"
+              min={0.01}
+              max={1000}
+              step="any"
+              placeholder="As is"
+              {...bind(name)}
+            />
           ))}
         </div>
         <SelectField label="Image prefilter" options={SWITCH} none="As it is now" {...bind('prefilter')} />
