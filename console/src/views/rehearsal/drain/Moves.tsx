@@ -1,7 +1,6 @@
 import type { PlannedMove } from '../../../../../src/drain/plan-format.ts';
 import { useQueryParam } from '../../../ui/address.ts';
 import { Empty } from '../../../ui/Loaded.tsx';
-import { Badge } from '../../../ui/marks.tsx';
 import { Card } from '../../../ui/Page.tsx';
 import { HostLink, ServerLink } from '../parts.tsx';
 import { SlicedTable } from '../SlicedTable.tsx';
@@ -18,7 +17,7 @@ function Flavor({ flavor, new_flavor }: PlannedMove) {
 const Target = ({ target, steered }: PlannedMove) => (
   <span className="host-name">
     <HostLink name={target} />
-    {!steered && <Badge>Scheduler may differ</Badge>}
+    {!steered && <small className="muted">expected</small>}
   </span>
 );
 
@@ -45,7 +44,7 @@ export function Moves({ moves }: { readonly moves: readonly PlannedMove[] }) {
         <SlicedTable<PlannedMove>
           label="Moves"
           rows={rows}
-          size={25}
+          size={15}
           columns={[
             { header: 'Server', cell: ({ server, name }) => <ServerLink id={server} name={name} /> },
             { header: 'Flavor', cell: (move) => <Flavor {...move} />, minor: true },

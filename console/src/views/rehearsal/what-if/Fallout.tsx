@@ -22,6 +22,7 @@ export function Fallout({ after: { displaced, nowhere } }: { readonly after: Non
           <SlicedTable
             label="Stranded"
             rows={stranded}
+            size={5}
             columns={[
               { header: 'Server', cell: (server) => <ServerLink {...server} /> },
               { header: 'Now on', cell: ({ host }) => <HostLink name={host} />, minor: true },

@@ -26,12 +26,13 @@ const figure = (header: string, read: (capacity: Capacity) => number): Column<Ro
   ),
 });
 
-const Flavor = ({ flavor, reason }: Capacity) => (
+/** Why one loses its last host is said among the changes' effects. */
+const Flavor = ({ before: { flavor, reason }, after }: Row) => (
   <>
     <span className="clip" title={flavor.name ?? flavor.id}>
       {flavor.name}
     </span>
-    {reason && <small className="muted">{reason}</small>}
+    {reason && after.total === 0 && <small className="muted">{reason}</small>}
   </>
 );
 
@@ -50,7 +51,7 @@ export function Room({ now, after }: RoomProps) {
           rows={rows}
           size={25}
           columns={[
-            { header: 'Flavor', cell: (row) => <Flavor {...row.after} /> },
+            { header: 'Flavor', cell: (row) => <Flavor {...row} /> },
             ...zones.map(
               (zone) => zones.length > 1 && { ...figure(`In ${zone}`, (each) => each.zones[zone] ?? 0), minor: true },
             ),
