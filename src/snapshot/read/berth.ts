@@ -29,11 +29,15 @@ const consumer = Type.Object({
 
 /** Placement in pages. Without the routes, or leave to use them, it is read in the long way. */
 export async function readHeadStart(api: Service): Promise<HeadStart | undefined> {
-  const byUuid = { idOf: ({ uuid }: { uuid: string }) => uuid, keep: <Item>(item: Item) => item };
-  const listing = (key: string) => ({ ...byUuid, key, task: key, path: `/placement/${key}` });
+  const listing = (key: string) => ({
+    key,
+    task: key,
+    path: `/placement/${key}`,
+    idOf: ({ uuid }: { uuid: string }) => uuid,
+  });
   try {
-    const providers = await api.list({ ...listing('providers'), item: provider });
-    return { providers, consumers: await api.list({ ...listing('consumers'), item: consumer }) };
+    const providers = await api.list({ ...listing('providers'), item: provider, keep: (each) => each });
+    return { providers, consumers: await api.list({ ...listing('consumers'), item: consumer, keep: (each) => each }) };
   } catch (error) {
     if (isRefusal(error, 403) || isRefusal(error, 404)) return undefined;
     throw error;
