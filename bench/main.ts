@@ -6,6 +6,7 @@ import { measureActiveIq } from './active-iq.ts';
 import { measureBoots } from './boots.ts';
 import { measureConsole } from './console.ts';
 import { measureDecision } from './decision.ts';
+import { measureDecisionSearch } from './decision-search.ts';
 import { measureDemo } from './demo.ts';
 import { measureDisk } from './disk.ts';
 import { measureFixes } from './fixes.ts';
@@ -26,6 +27,7 @@ const BENCHMARKS = {
   moves: measureMoves,
   prefilter: measurePrefilter,
   decision: measureDecision,
+  'decision-search': measureDecisionSearch,
   fixes: measureFixes,
   pools: measurePools,
   disk: measureDisk,

@@ -71,7 +71,7 @@ export const decisionSchema: Schema = {
     alter table decisions add column name_key ctext not null default '';
     alter table decisions add column destination_key ctext not null default '';`,
     (_, tx) => fillSearchColumns(tx),
-    // Each holds all that a search asks about, so that none reads an explanation that it does not return.
+    // Each holds all that a search asks about, so that it need not read the explanations.
     `create index decisions_to_search on decisions
       (id, resource_type, candidate_kind, outcome, resource_id, name_key, destination_key);
     create index decisions_by_project on decisions

@@ -19,6 +19,8 @@ const SOURCES: Readonly<Record<Source, string>> = {
 
 /** In hundredths of the funnel's width, so that one of 10,000 can still be seen. */
 const THINNEST = 1.5;
+/** Fewer than this do not fill the width, where they would be a slab. */
+const FEWEST = 4;
 
 /** A band that narrows from one width to another, in a square of 100. */
 function outline(from: number, to: number): string {
@@ -39,7 +41,7 @@ interface StageProps {
 }
 
 function Stage({ all, from, to, caption, end, children }: StageProps) {
-  const widthOf = (amount: number) => (amount === 0 ? 0 : Math.max(THINNEST, (100 * amount) / all));
+  const widthOf = (amount: number) => (amount === 0 ? 0 : Math.max(THINNEST, (100 * amount) / Math.max(all, FEWEST)));
   return (
     <li className={end ? `funnel-end tone-${end}` : undefined}>
       <div className="funnel-band" aria-hidden>
@@ -67,6 +69,8 @@ const breakable = (part: string, at: number) => (
 function Removal({ step, explanation }: Pick<FunnelProps, 'explanation'> & { readonly step: Step }) {
   const { candidate_kind: kind, node_names: names } = explanation;
   const { reason, removed, source, origin, detail, examples = [] } = step;
+  // The badge says the first word of `image property hw_vif_model=e1000`.
+  const setting = origin?.replace(new RegExp(`^${source} `), '');
   const more = removed > examples.length ? ` and ${count(removed - examples.length)} more` : '';
   return (
     <>
@@ -77,7 +81,7 @@ function Removal({ step, explanation }: Pick<FunnelProps, 'explanation'> & { rea
         <strong className="funnel-loss">−{count(removed)}</strong>
       </p>
       <p className="funnel-origin">
-        <Badge tone={source === 'operator' ? 'neutral' : 'info'}>{SOURCES[source]}</Badge> {origin}
+        <Badge tone={source === 'operator' ? 'neutral' : 'info'}>{SOURCES[source]}</Badge> {setting}
       </p>
       {examples.length > 0 && (
         <small className="muted">{examples.map((name) => names?.[name] ?? name).join(', ') + more}</small>
@@ -96,6 +100,7 @@ function stagesOf({ candidates, steps }: FunnelProps['explanation']) {
     else if (left > 0 && step.origin !== undefined) met.add(step.origin);
     left -= step.removed;
   }
+  for (const { step } of removals) met.delete(step.origin ?? '');
   return { removals, met: [...met], left };
 }
 

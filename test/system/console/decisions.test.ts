@@ -47,7 +47,8 @@ it('finds a failed request, and shows its funnel and its fixes', async () => {
   await page.getByRole('list', { name: 'Fixes' }).getByText('Drop the image property hw_vif_model=e1000.').waitFor();
   await page.inspect('failure');
   // The README's picture.
-  if (SHOTS) await page.locator('.page').screenshot({ path: join(SHOTS, 'funnel.png') });
+  if (SHOTS)
+    await page.screenshot({ path: join(SHOTS, 'funnel.png'), clip: { x: 208, y: 0, width: 1152, height: 600 } });
 
   await page.goBack();
   await page.getByLabel('Search').fill('no such thing');
@@ -73,6 +74,13 @@ it('draws points on both sides of zero, and says which weigher was left out', as
   expect(ram.x).toBeGreaterThanOrEqual(zero);
   expect(heat.width / ram.width).toBeCloseTo(-heat.points / ram.points);
   await page.inspect('scores');
+
+  await ok(admin.act(id, { migrate: null }));
+  await admin.settled(id);
+  await page.reload();
+  await page.getByText('The bars leave out cross_cell_move').waitFor();
+  await page.getByRole('link', { name: /^Create/ }).click();
+  await page.getByText('This is an earlier decision').waitFor();
 });
 
 it('explains a share, a router and a server on a node', async () => {
@@ -93,7 +101,16 @@ it('explains a share, a router and a server on a node', async () => {
   await rowsOf(page).click();
   await page.getByRole('heading', { name: 'Placed on metal-' }).waitFor();
   expect((await textsOf(funnelOf(page))).join()).toContain('metal-4');
+  await page.getByText('CUSTOM_BONDED', { exact: true }).waitFor();
   await page.inspect('node-decision');
+});
+
+it('says how a node stands, and leads to the decisions that chose it', async () => {
+  const [{ destination }] = (await ok(admin.berth.get('/decisions?type=node'))).decisions;
+  const page = await open(`/decisions/${destination.name}`, { tolerated: [/404 .*v1\/decisions\//] });
+  await page.getByRole('heading', { name: /^metal-/ }).waitFor();
+  await page.getByRole('link', { name: 'Decisions that chose it' }).click();
+  await expectTexts(rowsOf(page)).toEqual(['analytics']);
 });
 
 it('shows a tenant only their own, as text, and no host', async () => {

@@ -1,29 +1,41 @@
-import { Link, Redirect } from 'wouter';
+import { Link } from 'wouter';
 import type { DecisionView } from '../../../../src/decisions/index.ts';
 import { ApiError, path } from '../../api/http.ts';
 import { useApi } from '../../api/queries.ts';
-import { useCan } from '../../api/session.ts';
 import { useQueryParam } from '../../ui/address.ts';
 import { Empty, Loaded, Loading, Notice } from '../../ui/Loaded.tsx';
 import { Card, Page } from '../../ui/Page.tsx';
 import { History } from './History.tsx';
 import { LiveFixes } from './LiveFixes.tsx';
+import { NodeNow, useNode } from './NodeNow.tsx';
 import { Reasons } from './Reasons.tsx';
 import { RouterNow } from './RouterNow.tsx';
-import { nameOf, typeOf } from './words.ts';
+import { endOf, nameOf, typeOf } from './words.ts';
 
 const PARENT = { href: '/decisions', label: 'Decisions' };
 
-/** A node has no decisions of its own. Those about it are its server's, and its own page says how it stands. */
+/** The id may be a node's, which has no decisions of its own: those about it are its server's. */
 function NoRecord({ id }: { readonly id: string }) {
-  const call = { service: 'baremetal', path: path`/nodes/${id}`, query: { fields: 'uuid' } } as const;
-  const node = useApi<{ uuid?: string }>(useCan('baremetal:node:get') ? call : undefined);
-  if (node.isLoading) return <Loading />;
-  if (node.data?.uuid) return <Redirect href={path`/nodes/${node.data.uuid}`} replace />;
+  const { data: node, isLoading } = useNode(id);
+  if (isLoading) return <Loading />;
+  if (!node?.uuid) {
+    return (
+      <Page title="Decision" parent={PARENT}>
+        <Card>
+          <Empty title="No decision is on record">It may not be made yet, or may have expired.</Empty>
+        </Card>
+      </Page>
+    );
+  }
+  const decisions = (
+    <Link href={`/decisions?type=node&search=${node.uuid}`} className="button">
+      Decisions that chose it
+    </Link>
+  );
   return (
-    <Card>
-      <Empty title="No decision is on record">It may not be made yet, or may have expired.</Empty>
-    </Card>
+    <Page title={node.name ?? node.uuid} parent={PARENT} lead="Bare-metal node" actions={decisions}>
+      <NodeNow id={id} />
+    </Page>
   );
 }
 
@@ -37,10 +49,10 @@ export function DecisionPage({ id }: { readonly id: string }) {
   const decisions = answer.data?.decisions ?? [];
   const [newest] = decisions;
   if (!newest) {
-    const isUnknown = answer.error instanceof ApiError && answer.error.status === 404;
+    if (answer.error instanceof ApiError && answer.error.status === 404) return <NoRecord id={id} />;
     return (
       <Page title="Decision" parent={PARENT}>
-        {isUnknown ? <NoRecord id={id} /> : <Loaded answer={answer}>{() => null}</Loaded>}
+        <Loaded answer={answer}>{() => null}</Loaded>
       </Page>
     );
   }
@@ -49,6 +61,7 @@ export function DecisionPage({ id }: { readonly id: string }) {
   const asked = decisions.find((each) => String(each.id) === wanted);
   const shown = asked ?? newest;
   const isSuperseded = shown !== decisions.find(({ candidate_kind }) => candidate_kind === shown.candidate_kind);
+  const node = shown.candidate_kind === 'node' ? endOf(shown)?.name : undefined;
   const open = (
     <Link href={path`/${`${type}s`}/${id}`} className="button">
       Open the {type}
@@ -58,6 +71,7 @@ export function DecisionPage({ id }: { readonly id: string }) {
     <>
       {shown === newest && wantsFixes(shown) && <LiveFixes key={shown.id} id={id} />}
       {type === 'router' && <RouterNow id={id} />}
+      {node !== undefined && <NodeNow id={node} />}
       <History decisions={decisions} shown={shown} />
     </>
   );

@@ -8,7 +8,7 @@ import { Card, Facts } from '../../ui/Page.tsx';
 import { NodeNames, Place } from './Place.tsx';
 import { Reschedules } from './Reschedules.tsx';
 import { Scores } from './Scores.tsx';
-import { OUTCOME_TONES, capitalised } from './words.ts';
+import { OUTCOME_TONES, capitalised, endOf } from './words.ts';
 
 interface Props {
   readonly decision: DecisionView;
@@ -20,11 +20,12 @@ function Verdict({ decision }: Props) {
     if (because) return `Left without a ${kind}`;
     return operation === 'create' || kind === 'gateway' ? `No ${kind} could take it` : `The ${operation} was refused`;
   }
-  const last = reschedules.length > 0 ? reschedules.at(-1)?.to : chosen;
+  const last = endOf(decision);
   if (!last) return `Failed on every ${kind} that was tried`;
+  if (kind === 'driver') return `Given to the driver ${last.label ?? last.name ?? ''}`;
   return (
     <>
-      {kind === 'driver' ? 'Given to the driver' : 'Placed on'} <Place kind={kind} at={last} />
+      Placed on <Place kind={kind} at={last} />
       {reschedules.length > 0 && ` after ${counted(reschedules.length, 'reschedule')}`}
     </>
   );
@@ -61,8 +62,9 @@ function Narrowing({ decision }: Props) {
     <div className="stack">
       {batch && (
         <Notice tone="warn">
-          {batch.fitted > 0 ? `Only ${count(batch.fitted)}` : 'None'} of the {count(batch.requested)} requested would
-          fit, so all were refused. This is what stopped the first that did not.
+          {batch.fitted > 0
+            ? `Only ${count(batch.fitted)} of the ${count(batch.requested)} requested would fit, so all were refused. This is what stopped the next.`
+            : `None of the ${count(batch.requested)} requested would fit.`}
         </Notice>
       )}
       {candidates === 0 && because ? (

@@ -121,7 +121,7 @@ export function Scores({ explanation }: { readonly explanation: Explanation }) {
               {name === chosen?.name && <Badge tone="good">Chosen</Badge>}
               {simulated && <Simulated />}
             </span>
-            <Bar chart={chart} at={at} />
+            {telling.length > 0 ? <Bar chart={chart} at={at} /> : <span />}
             <strong>{pointsText(total)}</strong>
           </li>
         ))}

@@ -1,4 +1,4 @@
-import type { Outcome } from '../../../../src/scheduling/index.ts';
+import type { Destination, Explanation, Outcome } from '../../../../src/scheduling/index.ts';
 import { sentenceCase } from '../../ui/format.ts';
 import type { Tone } from '../../ui/marks.tsx';
 
@@ -14,6 +14,10 @@ interface Subject {
   readonly resource_name: string | null;
   readonly candidate_kind: string;
 }
+
+/** Where the resource ended up after any reschedules, if anywhere. */
+export const endOf = ({ chosen, reschedules }: Explanation): Destination | undefined =>
+  reschedules?.length ? reschedules.at(-1)?.to : chosen;
 
 export const nameOf = ({ resource_name: name, resource_id: id }: Subject): string =>
   name === null || name.trim() === '' ? id : name;
