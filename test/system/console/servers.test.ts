@@ -121,7 +121,7 @@ it('shows a tenant their own servers, why a request failed, and no host', async 
 
 it('pages the list', async () => {
   await ok(admin.create({ name: 'batch', min_count: 26 }));
-  const page = await open('/servers?name=batch');
+  const page = await open(`/servers?name=batch&project=${admin.projectId}`);
   await soon(() => rows(page).count()).toBe(25);
   await button(page, 'Next').click();
   await soon(() => rows(page).count()).toBe(1);

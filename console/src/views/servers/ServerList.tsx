@@ -1,13 +1,14 @@
 import { Link } from 'wouter';
 import { path } from '../../api/http.ts';
 import { usePaged } from '../../api/paging.ts';
-import { useCan, useSession } from '../../api/session.ts';
+import { useCan } from '../../api/session.ts';
 import { useQueryParam } from '../../ui/address.ts';
 import { PagedTable, type Column } from '../../ui/DataTable.tsx';
-import { CheckField, Filters, SelectField, TextField } from '../../ui/fields.tsx';
+import { Filters, SelectField, TextField } from '../../ui/fields.tsx';
 import { Empty } from '../../ui/Loaded.tsx';
 import { Ago } from '../../ui/marks.tsx';
 import { Card, Page } from '../../ui/Page.tsx';
+import { ProjectName, useProjectFilter } from '../../ui/projects.tsx';
 import { useSettled } from '../../ui/timers.ts';
 import { HOST, HostLink, STATUS_WORDS, ServerStatus, TASK, addressesOf, isBareMetal, type Server } from './server.tsx';
 
@@ -23,7 +24,6 @@ const clipped = (text?: string) => (
 );
 
 function useColumns(withProjects: boolean): (Column<Server> | false)[] {
-  const { projects } = useSession();
   return [
     { header: 'Name', cell: ({ id, name }) => <Link href={path`/servers/${id}`}>{clipped(name ?? id)}</Link> },
     { header: 'Status', cell: (server) => <ServerStatus server={server} /> },
@@ -37,8 +37,7 @@ function useColumns(withProjects: boolean): (Column<Server> | false)[] {
     withProjects && {
       header: 'Project',
       minor: true,
-      cell: ({ tenant_id }) =>
-        projects.find(({ id }) => id === tenant_id)?.name ?? <code title={tenant_id}>{tenant_id.slice(0, 8)}</code>,
+      cell: ({ tenant_id }) => <ProjectName id={tenant_id} />,
     },
     { header: 'Created', minor: true, cell: ({ created }) => <Ago at={created} /> },
   ];
@@ -48,21 +47,24 @@ export function ServerList() {
   const [name, setName] = useQueryParam('name');
   const [status, setStatus] = useQueryParam('status');
   const [host, setHost] = useQueryParam('host');
-  const [own, setOwn] = useQueryParam('own');
+  const project = useProjectFilter();
   const maySeeAll = useCan('os_compute_api:servers:detail:get_all_tenants');
   const mayFilterHosts = useCan('os_compute_api:servers:allow_all_filters');
   const mayCreate = useCan('os_compute_api:servers:create');
-  const isEveryones = maySeeAll && own === '';
   const filters = { name: literally(useSettled(name).trim()), host: useSettled(host).trim(), status };
   const list = usePaged<{ servers: Server[] }, Server>(
-    { service: 'compute', path: '/servers/detail', query: { ...filters, all_tenants: isEveryones || undefined } },
+    {
+      service: 'compute',
+      path: '/servers/detail',
+      query: { ...filters, all_tenants: maySeeAll || undefined, project_id: project.id },
+    },
     {
       rowsOf: ({ servers }) => servers,
       markerOf: ({ id }) => id,
       poll: (body) => (body?.servers.some((server) => server[TASK]) ? 1000 : 10_000),
     },
   );
-  const columns = useColumns(isEveryones);
+  const columns = useColumns(project.isAll);
   const empty = Object.values(filters).some(Boolean) ? (
     <Empty title="No server matches">Names are matched with their case, and a host by its whole name.</Empty>
   ) : (
@@ -83,9 +85,7 @@ export function ServerList() {
         <TextField label="Name" type="search" value={name} onChange={setName} />
         <SelectField label="Status" none="Any" options={STATUSES} value={status} onChange={setStatus} />
         {mayFilterHosts && <TextField label="Host" value={host} onChange={setHost} />}
-        {maySeeAll && (
-          <CheckField label="All projects" checked={isEveryones} onChange={(all) => setOwn(all ? '' : 'yes')} />
-        )}
+        {project.field}
       </Filters>
       <Card flush>
         <PagedTable label="Servers" list={list} columns={columns} keyOf={({ id }) => id} empty={empty} />
