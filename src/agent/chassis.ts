@@ -71,12 +71,11 @@ export class Chassis {
   }
 
   /**
-   * Gives a domain that is off just these ports. The switch takes up each tap when libvirt makes it. The ports are
-   * always made afresh, because a userspace datapath goes on listening to a tap that has gone.
+   * Gives a domain these ports, unless it has some. It must not be starting meanwhile: a userspace datapath that takes
+   * up a tap writes back the flags that it read a moment before, which downs one that libvirt has just brought up.
    */
   async plug(domain: string, guestId: string, nics: readonly GuestNic[]): Promise<void> {
-    await this.unplug(domain);
-    if (nics.length === 0) return;
+    if (nics.length === 0 || (await this.#portsOf(domain)).length > 0) return;
     const rows = nics.flatMap((nic, at): Operation[] => {
       const name = tapNameOf(nic);
       const ids = { 'iface-id': nic.portId, 'iface-status': 'active', 'attached-mac': nic.mac, 'vm-uuid': guestId };
@@ -96,9 +95,7 @@ export class Chassis {
 
   /** Succeeds when the domain has no ports. */
   async unplug(domain: string): Promise<void> {
-    const where = [['external_ids', 'includes', mapOf({ [OWNER]: domain })]] as const;
-    const [found] = await transact(this.#address, { op: 'select', table: 'Port', where, columns: ['_uuid'] });
-    const ports = (found?.rows ?? []).flatMap((row) => idsIn(row._uuid));
+    const ports = await this.#portsOf(domain);
     if (ports.length === 0) return;
     const [, , counted] = await transact(
       this.#address,
@@ -116,5 +113,11 @@ export class Chassis {
       until: '!=',
       rows: [],
     });
+  }
+
+  async #portsOf(domain: string): Promise<string[]> {
+    const where = [['external_ids', 'includes', mapOf({ [OWNER]: domain })]] as const;
+    const [found] = await transact(this.#address, { op: 'select', table: 'Port', where, columns: ['_uuid'] });
+    return (found?.rows ?? []).flatMap((row) => idsIn(row._uuid));
   }
 }

@@ -1,7 +1,15 @@
 import { join } from 'node:path';
-import { beforeAll, beforeEach, expect, it } from 'vitest';
+import { beforeAll, beforeEach, expect, it, vi } from 'vitest';
+import { tapNameOf } from '../../../src/agent/chassis.ts';
+import { LibvirtHypervisor } from '../../../src/agent/drivers/libvirt/index.ts';
 import { findChassis } from '../../../src/app/host-chassis.ts';
+import { systemClock } from '../../../src/base/clock.ts';
 import { parseAddress } from '../../../src/ovsdb/index.ts';
+import { bootDisk } from '../../support/boot-sector.ts';
+import { aGuest } from '../../support/guests.ts';
+import { never } from '../../support/hypervisor-contract.ts';
+import { imageDepot } from '../../support/image-depot.ts';
+import { startLibvirt } from '../../support/libvirt.ts';
 import { testLog } from '../../support/log.ts';
 import { startOvs } from '../../support/ovs.ts';
 import { scratchDirectory } from '../../support/scope.ts';
@@ -26,7 +34,7 @@ const find = (changes) =>
 
 const aNic = () => ({ portId: crypto.randomUUID(), mac: 'fa:16:3e:00:00:01', mtu: 1442 });
 
-it("replaces and removes a domain's own ports, and no others", async () => {
+it("adds a domain's ports once, and removes them and no others", async () => {
   const chassis = await find();
   const [first, second, other] = [aNic(), aNic(), aNic()];
   async function expectPlugged(...nics) {
@@ -37,11 +45,47 @@ it("replaces and removes a domain's own ports, and no others", async () => {
   await chassis.plug('theirs', 'guest-1', [other]);
   await chassis.plug('ours', 'guest-2', [first, second]);
   await expectPlugged(other, first, second);
-  await chassis.plug('ours', 'guest-2', [second]);
-  await expectPlugged(other, second);
+  await chassis.plug('ours', 'guest-2', [first, second]);
+  await expectPlugged(other, first, second);
   await chassis.unplug('ours');
   await chassis.unplug('ours');
   await expectPlugged(other);
+});
+
+it('shows the switch a tap only once libvirt has brought it up, even if a start is cut short', async () => {
+  const [chassis, libvirt, depot] = [await find(), await startLibvirt({ networkOf: ovs.pid }), imageDepot()];
+  const driver = await LibvirtHypervisor.open({
+    uri: libvirt.uri,
+    directory: scratchDirectory(),
+    virtType: 'qemu',
+    spareImageBytes: 0,
+    ...depot.access,
+    chassis,
+    clock: systemClock,
+    log: testLog(),
+  });
+  const guest = aGuest({ image: depot.add('disk', 'qcow2', bootDisk().data), nics: [aNic()] });
+  const tap = tapNameOf(guest.nics[0]);
+  const look = async () => ({
+    run: await libvirt.virsh('domid', guest.id),
+    isUp: (await ovs.run('ip -o link show up')).includes(tap),
+    port: await ovs.vsctl(`--bare --columns=_uuid find port name=${tap}`),
+  });
+
+  // The second start finds the port of the first.
+  for (const spec of [guest, { ...guest, bootId: 'again' }]) {
+    vi.spyOn(chassis, 'plug').mockRejectedValueOnce(new Error('Cut short.'));
+    await expect(driver.ensure(spec, never)).rejects.toThrow('Cut short.');
+    const started = await look();
+    expect(started).toMatchObject({ isUp: true, port: '' });
+
+    await driver.ensure(spec, never);
+    const plugged = await look();
+    expect(plugged).toEqual({ ...started, port: expect.stringMatching(/./) });
+    await driver.ensure(spec, never);
+    expect(await look()).toEqual(plugged);
+  }
+  await driver.ensureGone(guest.id, never);
 });
 
 it('does not pass over a bridge that has gone', async () => {

@@ -172,10 +172,13 @@ export class LibvirtHypervisor implements Hypervisor {
       if (active) await this.#shutDown(name, spec.shutdownSeconds, signal);
       signal.throwIfAborted();
       forgetUploads(folder);
-      await this.#settings.chassis?.plug(name, id, nics);
+      // Each start gets new ports, because a userspace datapath goes on listening to a tap that has gone.
+      await this.#settings.chassis?.unplug(name);
       await this.#virsh.run('define', '--file', definition);
       if (power === 'running') await this.#virsh.run('start', '--domain', name);
     }
+    // Only now has libvirt finished with the taps. An earlier try may have ended just before this.
+    await this.#settings.chassis?.plug(name, id, nics);
     this.#files.unpark(id);
     const kept = keptDiskId === undefined ? [] : [this.#files.folderOf({ id, diskId: keptDiskId })];
     await this.#files.discard(id, [folder, ...kept]);
