@@ -1,6 +1,6 @@
 #!/bin/busybox sh
 # All that the Linux guest of the system tests does. It counts its boots on its disk, takes an address by DHCP, and
-# then prints one line about itself, on its console and to whoever connects to port 8000.
+# then prints a line about itself, on its console and to whoever connects to port 8000.
 
 # udhcpc runs this file too, with each event of a lease.
 if [ $$ != 1 ]; then
@@ -22,6 +22,7 @@ counter=$((31 * 2048))
 boots=$(($(dd if=/dev/vda skip=$counter count=1 2>/dev/null | tr -d '\0') + 1))
 echo $boots | dd of=/dev/vda seek=$counter conv=fsync 2>/dev/null
 
+echo 'Asking for an address'
 ip link set eth0 up
 udhcpc -i eth0 -f -q -t 0 -T 1 -O mtu -s /init >/dev/null 2>&1
 echo "Boot $boots, MAC $(cat /sys/class/net/eth0/address), $(cat /lease)" | tee /greeting

@@ -82,6 +82,7 @@ export async function startOvs() {
     directory,
     env,
     daemonPid: daemon.pid,
+    daemonLog: () => daemon.stderr,
     vsctl,
     appctl: (...words) => control('switch', ...words),
     /** Has the database listen on a free loopback port too, by `tcp` or `ssl`, and gives the address. */

@@ -17,6 +17,13 @@ const LINUX = fileURLToPath(new URL('../../../build/linux-guest.qcow2', import.m
 
 const poll = (probe) => expect.poll(probe, { timeout: 90_000, interval: 250 });
 
+/** Prints what each probe gives, or why it cannot. */
+async function printAll(probes) {
+  for (const [title, probe] of Object.entries(probes)) {
+    console.error(`--- ${title}\n${await Promise.resolve().then(probe).catch(String)}`);
+  }
+}
+
 async function addHost({ clientEnv }, chassis, cell) {
   const { name, pid, connection } = chassis;
   const [libvirt, state] = [await startLibvirt({ networkOf: pid }), scratchDirectory()];
@@ -27,6 +34,14 @@ async function addHost({ clientEnv }, chassis, cell) {
     libvirt,
     agent: await start(),
     holds: async () => [...(await libvirt.domains()), ...(await taps()), ...readdirSync(join(state, 'guests'))],
+    probes: {
+      [`${name}: domains`]: () => libvirt.virsh('domstats', '--state', '--cpu-total'),
+      [`${name}: links`]: () => chassis.run('ip -statistics link'),
+      [`${name}: interfaces`]: () => chassis.vsctl('--columns=name,ofport,error,external_ids list interface'),
+      [`${name}: agent`]: () => host.agent.stdout + host.agent.stderr,
+      [`${name}: ovn-controller`]: () => chassis.controller.stderr,
+      [`${name}: ovs-vswitchd`]: chassis.daemonLog,
+    },
     async losePower() {
       await host.agent.kill('SIGKILL');
       await libvirt.reboot();
@@ -109,9 +124,22 @@ it('keeps a Linux guest on its floating IP through moves between cells, a revert
   /** `boots` are those that the console shows. */
   async function answersAfter(...boots) {
     const lines = async () => (await consoleOf(admin, id)).match(/^Boot .*\d/gm);
-    await poll(lines).toEqual(boots.map(greetingOf));
-    await poll(() => fabric.outside.seenBy(floating, GREETING_PORT)).toBe(greetingOf(boots.at(-1)));
-    await poll(portNow).toMatchObject({ status: 'ACTIVE' });
+    try {
+      await poll(lines).toEqual(boots.map(greetingOf));
+      await poll(() => fabric.outside.seenBy(floating, GREETING_PORT)).toBe(greetingOf(boots.at(-1)));
+      await poll(portNow).toMatchObject({ status: 'ACTIVE' });
+    } catch (error) {
+      // The rig is gone by the time that `onTestFailed` runs.
+      await printAll({
+        console: () => consoleOf(admin, id),
+        northbound: () => fabric.central.nbctl(`list logical_switch_port ${port.id}`),
+        southbound: () => fabric.central.sbctl(`find port_binding logical_port=${port.id}`),
+        chassis: () => fabric.central.sbctl('--columns=_uuid,hostname list chassis'),
+        ...source.probes,
+        ...target.probes,
+      });
+      throw error;
+    }
   }
   const does = async (body, status, host) =>
     expect(await perform(admin, id, body)).toMatchObject({ status, [HOST]: host });
