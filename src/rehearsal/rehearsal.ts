@@ -140,9 +140,9 @@ export class Rehearsal {
     return { ...spec, flavor, host: undefined, departure: { serverId, host, cell: this.host(host)?.cell ?? '', stay } };
   }
 
-  /** Filters and weighs every host, and changes nothing. `remaining` counts the request's servers that need a host. */
-  decide(request: HostRequest, seed = 0, remaining = 1): Outcome {
-    return this.decider.decide(request, seed, { ...this.#situationOf(request), remaining });
+  /** Filters and weighs every host, and changes nothing. `batch` is for a request of several servers. */
+  decide(request: HostRequest, seed = 0, batch: Pick<Situation, 'remaining' | 'offered'> = {}): Outcome {
+    return this.decider.decide(request, seed, { ...this.#situationOf(request), ...batch });
   }
 
   /** Every host that could take it now. */

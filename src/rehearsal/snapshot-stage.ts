@@ -157,6 +157,7 @@ function hostsOf(snapshot: Snapshot, providers: readonly IndexedProvider[]): Com
       failedBuilds: host.failed_builds ?? 0,
       servers: servers.get(host.name)?.length ?? 0,
       ioOps: host.io_ops ?? 0,
+      diskShortfallGb: host.disk_shortfall_gb,
     };
   });
 }

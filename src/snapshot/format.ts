@@ -57,6 +57,8 @@ const host = Type.Object({
   failed_builds: Type.Optional(whole),
   io_ops: Type.Optional(whole),
   plugs_guests: Type.Optional(yesOrNo),
+  /** How far Nova's `disk_available_least` is below its `free_disk_gb`. Its scheduler weighs the lesser. */
+  disk_shortfall_gb: Type.Optional(whole),
   /** It may hold servers that could not be listed, so nothing may take it for empty. Their claims are `other_claims`. */
   has_unlisted_servers: Type.Optional(yesOrNo),
 });

@@ -12,8 +12,8 @@ const APPROXIMATE_FILTERS: Readonly<Record<string, string>> = {
 };
 
 const ABSENT_WEIGHERS = ['PCIWeigher', 'MetricsWeigher'];
-/** Berth's API tells their data, and Nova's does not. */
-const UNFED_WEIGHERS = ['IoOpsWeigher', 'BuildFailureWeigher'];
+/** Berth's API tells its data, and Nova's does not. */
+const UNFED_WEIGHERS = ['BuildFailureWeigher'];
 
 /** What Berth enforces even if its filter is not listed. */
 const STANDING_RULES: Readonly<Record<string, (snapshot: Snapshot) => boolean>> = {
@@ -107,6 +107,11 @@ export function differencesFromNova({ filter_scheduler: options }: SchedulerSett
     notes.push(`These weighers give no points, since a snapshot has no data for them: ${idle.join(', ')}.`);
   if (!isNova) return notes;
 
+  if ((weighers.has('IoOpsWeigher') || weighers.has('all_weighers')) && options.io_ops_weight_multiplier !== 0) {
+    notes.push(
+      "IoOpsWeigher counts this request's servers alone. Nova also counts other builds and moves, for up to a minute after they end.",
+    );
+  }
   const versions = new Set(snapshot.hosts.map(({ hypervisor }) => hypervisor.version));
   if (weighers.has('all_weighers') && options.hypervisor_version_weight_multiplier !== 0 && versions.size > 1) {
     notes.push(

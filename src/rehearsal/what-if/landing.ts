@@ -3,7 +3,7 @@ import { groupBy } from '../../base/collections.ts';
 import { plural } from '../../base/text.ts';
 import { DEVICE_PROPERTIES } from '../../protocol/device-models.ts';
 import { refusalMessage, type Explanation } from '../../scheduling/index.ts';
-import type { ComputeHost, HostRequest, RequestSpec } from '../../services/compute/index.ts';
+import type { ComputeHost, HostRequest, RequestSpec, Situation } from '../../services/compute/index.ts';
 import type { Rehearsal } from '../rehearsal.ts';
 import type { Landing } from './answer.ts';
 import { readOrRefuse } from './requests.ts';
@@ -42,15 +42,17 @@ export function landingOf(rehearsal: Rehearsal, spec: RequestSpec, requested: nu
   let explanation: Explanation | undefined;
   let reason: string | undefined;
   rehearsal.attempt(() => {
+    let offered: Situation['offered'];
     while (chosen.length < requested) {
       const fitted = chosen.length;
-      const outcome = rehearsal.decide(request, fitted, requested - fitted);
+      const outcome = rehearsal.decide(request, fitted, { remaining: requested - fitted, offered });
       if (!outcome.found) {
         explanation = { ...outcome.explanation, batch: requested > 1 ? { requested, fitted } : undefined };
         reason = refusalMessage(explanation);
         return;
       }
       explanation ??= outcome.explanation;
+      offered ??= outcome.found.offered;
       const { host, allocations } = outcome.found;
       const id = `what-if ${fitted}`;
       rehearsal.add({ id, name: id, status: 'BUILD', underWay: true, host: host.name, spec, allocations });

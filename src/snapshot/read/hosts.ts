@@ -97,6 +97,7 @@ export function hostsOf(sources: HostSources): Hosts {
       up: each.up && !service?.isInDownCell,
       simulated: false,
       hypervisor: { type: each.type, version: each.version },
+      ...(each.diskShortfallGb ? { disk_shortfall_gb: each.diskShortfallGb } : {}),
     });
   }
 

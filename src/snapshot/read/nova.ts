@@ -9,7 +9,7 @@ import { anyPairs, maybe, text, whole, type Service, type Survey } from './surve
 
 /** Minor microversions. From the oldest on, a hypervisor has its provider's UUID. */
 const [OLDEST, NEWEST] = [53, 100];
-/** After it, Nova asks every host for its uptime, one by one. */
+/** After it, Nova asks every host for its uptime, one by one, and does not tell its free disk. */
 const LAST_QUICK_HYPERVISORS = 87;
 const FLAVORS_WITH_SPECS = 61;
 
@@ -61,6 +61,7 @@ export interface Hypervisor {
   readonly version: number;
   readonly disabled: boolean;
   readonly up: boolean;
+  readonly diskShortfallGb?: number;
 }
 
 export const readHypervisors = ({ api, minor }: Nova): Promise<Hypervisor[]> =>
@@ -73,6 +74,8 @@ export const readHypervisors = ({ api, minor }: Nova): Promise<Hypervisor[]> =>
       hypervisor_hostname: maybe(text),
       hypervisor_type: maybe(text),
       hypervisor_version: maybe(whole),
+      free_disk_gb: maybe(Type.Integer()),
+      disk_available_least: maybe(Type.Integer()),
       state: text,
       status: text,
       service: Type.Object({ host: text }),
@@ -86,6 +89,7 @@ export const readHypervisors = ({ api, minor }: Nova): Promise<Hypervisor[]> =>
       version: each.hypervisor_version ?? 0,
       disabled: each.status === 'disabled',
       up: each.state === 'up',
+      diskShortfallGb: Math.max(0, (each.free_disk_gb ?? -Infinity) - (each.disk_available_least ?? Infinity)),
     }),
   });
 

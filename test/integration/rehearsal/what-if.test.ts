@@ -22,6 +22,16 @@ function dice(seed) {
   return { chance: (share) => random() < share, pick: (items) => items[Math.floor(random() * items.length)] };
 }
 
+function clientOf({ url, admin, directory }) {
+  const env = {
+    OS_AUTH_URL: `${url}/identity`,
+    OS_USER_ID: admin.userId,
+    OS_PASSWORD: 'secret',
+    OS_PROJECT_ID: admin.projectId,
+  };
+  return connect(findCloud(undefined, { env, cwd: directory }));
+}
+
 async function randomCloud(seed, { chance, pick }) {
   const hosts = Array.from({ length: pick([4, 5, 6]) }, (_, at) => ({
     name: `host-${at}`,
@@ -64,14 +74,7 @@ async function randomCloud(seed, { chance, pick }) {
   const addGroup = async (policy) =>
     (await ok(admin.compute.post('/os-server-groups', { server_group: { name: policy, policy } }))).server_group.id;
   const groups = await Promise.all(POLICIES.map(addGroup));
-  const env = {
-    OS_AUTH_URL: `${cloud.url}/identity`,
-    OS_USER_ID: admin.userId,
-    OS_PASSWORD: 'secret',
-    OS_PROJECT_ID: admin.projectId,
-  };
-  const client = await connect(findCloud(undefined, { env, cwd: cloud.directory }));
-  return { cloud, client, flavors, images, groups };
+  return { cloud, client: await clientOf(cloud), flavors, images, groups };
 }
 
 /** Sends one request, and gives the decision on its first server once all is quiet again. */
@@ -124,6 +127,24 @@ it.each(SEEDS)('agrees with random cloud %i on whether servers fit, on the host,
     if (best !== next) seen.untied++;
     seen[fits ? 'fitting' : 'refused']++;
   }
+});
+
+it('agrees that a host which the request has filled still sets the scale for the others', async () => {
+  // Beside a's memory, b's lead over c is worth less than the build that b already has.
+  const hosts = [
+    { name: 'a', vcpus: 1, memory_mb: 100_000 },
+    { name: 'b', vcpus: 4, memory_mb: 8192 },
+    { name: 'c', vcpus: 4, memory_mb: 3072 },
+  ].map((host) => ({ ...host, disk_gb: 1000, allocation_ratio: { VCPU: 1 } }));
+  const config = '[filter_scheduler]\nram_weight_multiplier = 3\ncpu_weight_multiplier = 0';
+  const cloud = await startTestCloud({ hosts, config });
+  const question = { flavor: await cloud.admin.addFlavor(), image: await cloud.admin.addImage() };
+  const snapshot = await takeSnapshot(await clientOf(cloud));
+  const { now } = whatIf(snapshot, (await loadSettings(snapshot, {})).settings, { ...question, count: 3 });
+  await create({ cloud }, question, 3);
+  const { servers } = await ok(cloud.admin.compute.get('/servers/detail'));
+  expect(servers.map((server) => server['OS-EXT-SRV-ATTR:host']).sort()).toEqual(['a', 'b', 'c']);
+  expect(now.placement.hosts.map(({ name }) => name)).toEqual(['a', 'b', 'c']);
 });
 
 it('has met requests that fit, that do not, and that have one best host', () => {

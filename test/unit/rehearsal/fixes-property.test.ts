@@ -116,7 +116,7 @@ function fitsAfter(given, changes) {
   if (!changes.every((change) => make(world, change))) return false;
   const { rehearsal, spec } = load(world);
   for (let left = world.request.count; left > 0; left--) {
-    const { found } = rehearsal.decide(rehearsal.read(spec), left, left);
+    const { found } = rehearsal.decide(rehearsal.read(spec), left, { remaining: left });
     if (!found) return false;
     rehearsal.add({ id: `new ${left}`, host: found.host.name, spec, allocations: found.allocations });
   }

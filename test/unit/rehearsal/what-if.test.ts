@@ -63,6 +63,14 @@ describe('a request', () => {
     expect([landed(now), landed(after)]).toEqual([{ a: 1, b: 1 }, { b: 2 }]);
   });
 
+  it('weighs the disk that Nova finds on a host, where that is less than the claims leave', async () => {
+    const on = async (disk_shortfall_gb) => {
+      const hosts = [{ name: 'a' }, { name: 'b', disk_gb: 1100, disk_shortfall_gb }];
+      return landed((await answerOn(aSnapshot({ hosts }), '--flavor small')).now);
+    };
+    expect([await on(99), await on(101)]).toEqual([{ b: 1 }, { a: 1 }]);
+  });
+
   it('gives the words with which the API would refuse it', async () => {
     const { code, now } = await answerOn(cloud(), '--flavor small --image hungry');
     expect([code, now.placement.reason]).toEqual([1, expect.stringContaining('memory is too small')]);

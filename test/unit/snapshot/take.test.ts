@@ -163,6 +163,17 @@ it('follows servers that come, go, move and grow while the cloud is read', async
   expect(unlisted(snapshot)).toEqual([]);
 });
 
+it("notes how far a host's real free disk falls short of what its claims leave", async () => {
+  const cloud = standIn();
+  for (const [name, disk_available_least] of Object.entries({ less: 60, overfull: -5, more: 95, untold: null }))
+    cloud.addHost(name, { free_disk_gb: 90, disk_available_least });
+  const { hosts } = await cloud.take();
+  expect(Object.fromEntries(hosts.map((host) => [host.name, host.disk_shortfall_gb]))).toEqual({
+    less: 30,
+    overfull: 95,
+  });
+});
+
 describe('microversions', () => {
   it('before 2.96 pin each server to its zone, and say so', async () => {
     const cloud = filled();

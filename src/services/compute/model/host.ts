@@ -32,6 +32,8 @@ export interface ComputeHost {
   readonly servers: number;
   /** Builds, rebuilds and moves under way. */
   readonly ioOps: number;
+  /** Disk that no server has claimed and that is not free either. Only a snapshot of Nova tells it. */
+  readonly diskShortfallGb?: number | undefined;
 }
 
 /** A 64-bit processor also lists the 32-bit architecture that it can run. */

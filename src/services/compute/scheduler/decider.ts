@@ -3,6 +3,7 @@ import { seededRandom } from '../../../base/random.ts';
 import {
   Scales,
   consult,
+  narrow,
   removeAll,
   type Destination,
   type Explanation,
@@ -50,6 +51,11 @@ export interface Situation {
   readonly assumed?: readonly Choice[];
   /** How many servers of the request still need a host, this one included. */
   readonly remaining?: number;
+  /**
+   * For a caller that commits each of a request's servers before the next: the `offered` of the first one's outcome.
+   * Hosts that have filled since then still set the weighers' scales, as they do while the choices are only assumed.
+   */
+  readonly offered?: readonly HostEntry[] | undefined;
   /** The answers that `consult` gave. */
   readonly consulted?: readonly BuiltInWeigher[];
 }
@@ -59,6 +65,8 @@ export interface Outcome {
   /** Absent when no host was left. */
   readonly found?: Way & {
     readonly host: ComputeHost;
+    /** The hosts that passed Placement and the filters. */
+    readonly offered: readonly HostEntry[];
     /** The best hosts that are not among `taken`, from one cell unless it is a move. Valid until the next decision. */
     alternatesIn(cell: string, taken: ReadonlySet<string>): string[];
   };
@@ -204,10 +212,12 @@ export class Decider {
     const { scheduler, filter_scheduler: options } = this.#deps.settings;
     const consulted = (situation.consulted ?? []).map((weigher) => withAggregateMultipliers(weigher, table));
     const weighers = [...this.#currentLayout(request).weighers, ...consulted];
-    const ranking = this.#scales.weigh(weighers, context, survivors, seed);
+    const filled = this.#filledAmong(situation.offered ?? [], survivors, context);
+    const weighed = filled.size > 0 ? [...survivors, ...filled] : survivors;
+    const ranking = this.#scales.weigh(weighers, context, weighed, seed);
     // The index has already answered for a host on which nothing is promised.
     const hasRoom = (entry: HostEntry): boolean =>
-      (entry.incoming === 0 && !table.promisedBeyondRoots) || hasWay(entry, context);
+      !filled.has(entry) && ((entry.incoming === 0 && !table.promisedBeyondRoots) || hasWay(entry, context));
     const best = ranking.best(Math.max(RANKED_SHOWN, options.host_subset_size), hasRoom);
     const chosen = best[Math.floor(seededRandom(seed)() * Math.min(best.length, options.host_subset_size))];
     const way = chosen && bestWaysOn(chosen, context, 1)[0];
@@ -227,8 +237,17 @@ export class Decider {
         .map(({ name }) => name);
     return {
       explanation: { ...common, chosen: destinationAt(chosen.host), ...ranking.report(shown) },
-      found: { ...way, host: chosen.host, alternatesIn },
+      found: { ...way, host: chosen.host, offered: survivors, alternatesIn },
     };
+  }
+
+  /** Those of `offered` that the filters still pass, and that Placement does not. */
+  #filledAmong(offered: readonly HostEntry[], survivors: readonly HostEntry[], context: Context): Set<HostEntry> {
+    if (offered.length === 0) return new Set();
+    const survives = new Uint8Array(context.table.entries.length);
+    for (const { position } of survivors) survives[position] = 1;
+    const gone = offered.filter(({ position }) => survives[position] === 0);
+    return new Set(narrow(this.#filtersFor(context), context, gone).survivors);
   }
 
   #filtersFor({ spec }: HostRequest): FilterSets['usual'] {

@@ -38,6 +38,7 @@ export class HostEntry implements HostState {
   readonly profile: Profile;
   readonly position: number;
   readonly hypervisorVersion: number;
+  readonly #diskShortfallGb: number;
   /** Servers that have been given this host and have not committed. */
   incoming = 0;
   readonly #usage: Usage;
@@ -48,6 +49,7 @@ export class HostEntry implements HostState {
     this.profile = profile;
     this.position = position;
     this.hypervisorVersion = host.report.hypervisor.version;
+    this.#diskShortfallGb = host.diskShortfallGb ?? 0;
     this.#usage = usage;
   }
 
@@ -68,7 +70,7 @@ export class HostEntry implements HostState {
   }
 
   get freeDiskMb(): number {
-    return this.physicallyFree('DISK_GB') * 1024;
+    return this.freeDiskGb() * 1024;
   }
 
   get freeVcpus(): number {
@@ -96,6 +98,10 @@ export class HostEntry implements HostState {
   physicallyFree(resourceClass: string, column = this.#column(resourceClass)): number {
     const usable = (column.total[this.slot] as number) - (column.reserved[this.slot] as number);
     return usable - this.taken(resourceClass, column);
+  }
+
+  freeDiskGb(column = this.#column('DISK_GB')): number {
+    return this.physicallyFree('DISK_GB', column) - this.#diskShortfallGb;
   }
 
   #column(resourceClass: string): ResourceColumn {

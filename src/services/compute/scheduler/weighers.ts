@@ -11,17 +11,25 @@ type Measure = Pick<BuiltInWeigher, 'prepare' | 'fromZero'>;
 
 // Each measure has a loop of its own, since one loop that called them all could inline none.
 
-const physicallyFree = (resourceClass: string, unit: number): Measure => ({
+const freeRamMb: Measure = {
   fromZero: true,
   prepare({ table }) {
-    const column = table.index.column(resourceClass);
+    const column = table.index.column('MEMORY_MB');
     return (hosts, raw) => {
-      for (let at = 0; at < raw.length; at++) {
-        raw[at] = (hosts[at] as HostEntry).physicallyFree(resourceClass, column) * unit;
-      }
+      for (let at = 0; at < raw.length; at++) raw[at] = (hosts[at] as HostEntry).physicallyFree('MEMORY_MB', column);
     };
   },
-});
+};
+
+const freeDiskMb: Measure = {
+  fromZero: true,
+  prepare({ table }) {
+    const column = table.index.column('DISK_GB');
+    return (hosts, raw) => {
+      for (let at = 0; at < raw.length; at++) raw[at] = (hosts[at] as HostEntry).freeDiskGb(column) * 1024;
+    };
+  },
+};
 
 const freeVcpus: Measure = {
   fromZero: true,
@@ -106,9 +114,9 @@ const ownCell: Measure = {
 };
 
 const MEASURES = {
-  ram: physicallyFree('MEMORY_MB', 1),
+  ram: freeRamMb,
   cpu: freeVcpus,
-  disk: physicallyFree('DISK_GB', 1024),
+  disk: freeDiskMb,
   io_ops: ioOps,
   build_failure: failedBuilds,
   hypervisor_version: hypervisorVersion,
