@@ -8,7 +8,7 @@ import { freePort } from './ports.ts';
 import { prepareRabbitMq } from './rabbitmq.ts';
 import { afterwards, scratchDirectory } from './scope.ts';
 import { startGlance } from './stock-glance.ts';
-import { newDatabase, stockPrograms } from './stock-programs.ts';
+import { execute, newDatabase, stockPrograms } from './stock-programs.ts';
 import { startUpstreamPlacement } from './upstream-placement.ts';
 
 const IMPORTS = ['cmd', 'compute.manager', 'conductor.manager', 'scheduler.manager'].map((name) => `nova.${name}`);
@@ -131,8 +131,10 @@ export async function startNova(keystone, { hosts, scheduling = '' }) {
   await manage('cell_v2', 'map_cell0', '--database_connection', cell0);
   await manage('db', 'sync');
   const cellFiles = new Map();
+  const cellDatabases = [];
   for (const cell of cellNames) {
-    const file = controlFile(`${cell}.conf`, rabbit.url + cell, await newDatabase('nova_cell'));
+    cellDatabases.push(await newDatabase('nova_cell'));
+    const file = controlFile(`${cell}.conf`, rabbit.url + cell, cellDatabases.at(-1));
     await manageWith(file, 'db', 'sync', '--local_cell');
     await manageWith(file, 'cell_v2', 'create_cell', '--name', cell);
     cellFiles.set(cell, file);
@@ -155,5 +157,17 @@ export async function startNova(keystone, { hosts, scheduling = '' }) {
   });
   await manage('cell_v2', 'discover_hosts');
 
-  return { compute, placement, glance, directory, configFile, manage, until: programs.until };
+  /**
+   * Waits until the scheduler sees no build or move on any host. A host goes on counting a finished one until its next
+   * audit, which comes once a minute. No API shows the count.
+   */
+  const settled = () =>
+    programs.until(async () => {
+      for (const database of cellDatabases) {
+        const { rows } = await execute(database, 'select host, stats from compute_nodes');
+        expect(rows.filter(({ stats }) => Number(JSON.parse(stats).io_workload) > 0)).toEqual([]);
+      }
+    });
+
+  return { compute, placement, glance, directory, configFile, manage, settled, until: programs.until };
 }

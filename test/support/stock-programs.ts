@@ -10,10 +10,10 @@ import { afterwards } from './scope.ts';
 
 const LAUNCHER = fileURLToPath(new URL('stock-programs.py', import.meta.url));
 
-async function execute(url, statement) {
+export async function execute(url, statement) {
   const client = new pg.Client(url);
   await client.connect();
-  await client.query(statement).finally(() => client.end());
+  return client.query(statement).finally(() => client.end());
 }
 
 /** Makes an empty database in the tests' PostgreSQL, and gives its URL. */

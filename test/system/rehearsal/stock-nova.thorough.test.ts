@@ -30,6 +30,7 @@ beforeAll(async () => {
   writeFileSync(join(cwd, 'cells.txt'), await nova.manage('cell_v2', 'list_hosts'));
   const { code, stderr } = await berth('snapshot', '--output', 'cloud.json', '--cell-map', 'cells.txt');
   expect(code, stderr).toBe(0);
+  await nova.settled();
 }, 600_000);
 
 it('takes a snapshot that says what Nova, Placement and Glance say, without their secrets', async () => {
@@ -74,26 +75,26 @@ it('takes a snapshot that says what Nova, Placement and Glance say, without thei
 it.each([
   { flavor: 'large', count: 3, fits: true },
   { flavor: 'wide', count: 4, fits: true },
+  // new-1 fills on the way, and the others' points are close enough for the disk weigher to matter.
+  { flavor: 'wide', count: 17, fits: true },
   { flavor: 'ssd', count: 3, fits: true },
   { flavor: 'small', image: 'modern', count: 3, fits: true },
   { flavor: 'gen1', image: 'modern', count: 1, fits: false },
   { flavor: 'small', image: 'qcow', count: 1, fits: false },
-  { flavor: 'small', inGroup: true, count: 3, fits: true, forced: true },
+  { flavor: 'small', inGroup: true, count: 3, fits: true },
   { flavor: 'small', inGroup: true, count: 4, fits: false },
-  { flavor: 'large', zone: 'west', count: 3, fits: true, forced: true },
+  { flavor: 'large', zone: 'west', count: 3, fits: true },
   { flavor: 'large', zone: 'west', count: 4, fits: false },
-  { flavor: 'large', count: 13, fits: true, forced: true },
+  { flavor: 'large', count: 13, fits: true },
   { flavor: 'large', count: 14, fits: false },
-])("agrees with Nova's scheduler on %j", async ({ flavor, image = 'plain', count, zone, inGroup, fits, forced }) => {
+])("agrees with Nova's scheduler on %j", async ({ flavor, image = 'plain', count, zone, inGroup, fits }) => {
   const hints = inGroup && { group: made.group };
   const where = [...(zone ? ['--zone', zone] : []), ...(hints ? ['--group', hints.group] : [])];
   const answer = await whatIf('--flavor', flavor, '--image', image, '--count', String(count), ...where);
   const server = { flavorRef: flavor, imageRef: made.images[image], availability_zone: zone };
   expect(answer.fits).toBe(fits);
-  const hosts = await tryInNova(nova, server, count, hints);
-  expect(hosts !== undefined).toBe(fits);
-  // Where the weighers decide, Nova's own choice differs from one run to the next.
-  if (forced) expect(hosts).toEqual(byName(answer.now.placement.hosts, (host) => host.count));
+  const hosts = fits ? byName(answer.now.placement.hosts, (host) => host.count) : undefined;
+  expect(await tryInNova(nova, server, count, hints)).toEqual(hosts);
 });
 
 it('brings the snapshot up as a twin with the same room', async () => {
