@@ -50,7 +50,7 @@ export function whatIf(snapshot: Snapshot, settings: RehearsalSettings, question
     return { ...landing, fixes, fixes_cut_short: cutShort };
   }
   function outlookOf(rehearsal: Rehearsal, { plugin }: RehearsalSettings, isLast: boolean): Outlook {
-    const landing = spec && landingOf(rehearsal, spec, count);
+    const landing = spec && landingOf(rehearsal, spec, count, !snapshot.scheduler_options);
     const counting = {
       zones: zone === undefined ? allZones : [zone],
       hasPluginFilters: Boolean(plugin?.filters?.length),

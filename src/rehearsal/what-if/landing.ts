@@ -34,7 +34,7 @@ function lateRefusals({ spec: { image }, devices }: HostRequest, chosen: readonl
 }
 
 /** Decides for each server in turn, with the earlier ones under way, as for one request to the API. */
-export function landingOf(rehearsal: Rehearsal, spec: RequestSpec, requested: number): Landing {
+export function landingOf(rehearsal: Rehearsal, spec: RequestSpec, requested: number, isNova: boolean): Landing {
   const request = readOrRefuse(rehearsal, spec);
   if (typeof request === 'string') return { requested, placed: 0, hosts: [], reason: request, warnings: [] };
 
@@ -52,7 +52,8 @@ export function landingOf(rehearsal: Rehearsal, spec: RequestSpec, requested: nu
         return;
       }
       explanation ??= outcome.explanation;
-      offered ??= outcome.found.offered;
+      // Nova asks Placement once for the whole request. Berth weighs only the hosts that still have room.
+      if (isNova) offered ??= outcome.found.offered;
       const { host, allocations } = outcome.found;
       const id = `what-if ${fitted}`;
       rehearsal.add({ id, name: id, status: 'BUILD', underWay: true, host: host.name, spec, allocations });

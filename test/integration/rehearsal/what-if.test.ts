@@ -129,7 +129,7 @@ it.each(SEEDS)('agrees with random cloud %i on whether servers fit, on the host,
   }
 });
 
-it('agrees that a host which the request has filled still sets the scale for the others', async () => {
+it('stops weighing a host that the request has filled, unless the snapshot is of Nova', async () => {
   // Beside a's memory, b's lead over c is worth less than the build that b already has.
   const hosts = [
     { name: 'a', vcpus: 1, memory_mb: 100_000 },
@@ -140,11 +140,14 @@ it('agrees that a host which the request has filled still sets the scale for the
   const cloud = await startTestCloud({ hosts, config });
   const question = { flavor: await cloud.admin.addFlavor(), image: await cloud.admin.addImage() };
   const snapshot = await takeSnapshot(await clientOf(cloud));
-  const { now } = whatIf(snapshot, (await loadSettings(snapshot, {})).settings, { ...question, count: 3 });
+  const { settings } = await loadSettings(snapshot, {});
+  const landed = (copy) =>
+    whatIf(copy, settings, { ...question, count: 3 }).now.placement.hosts.map(({ name, count }) => `${count} ${name}`);
   await create({ cloud }, question, 3);
   const { servers } = await ok(cloud.admin.compute.get('/servers/detail'));
-  expect(servers.map((server) => server['OS-EXT-SRV-ATTR:host']).sort()).toEqual(['a', 'b', 'c']);
-  expect(now.placement.hosts.map(({ name }) => name)).toEqual(['a', 'b', 'c']);
+  expect(servers.map((server) => server['OS-EXT-SRV-ATTR:host']).sort()).toEqual(['a', 'b', 'b']);
+  expect(landed(snapshot)).toEqual(['2 b', '1 a']);
+  expect(landed({ ...snapshot, scheduler_options: undefined })).toEqual(['1 a', '1 b', '1 c']);
 });
 
 it('has met requests that fit, that do not, and that have one best host', () => {

@@ -52,8 +52,8 @@ export interface Situation {
   /** How many servers of the request still need a host, this one included. */
   readonly remaining?: number;
   /**
-   * For a caller that commits each of a request's servers before the next: the `offered` of the first one's outcome.
-   * Hosts that have filled since then still set the weighers' scales, as they do while the choices are only assumed.
+   * For a rehearsal of Nova: the `offered` of the outcome for the request's first server. Hosts that have filled since
+   * then cannot be chosen, but still set the weighers' scales.
    */
   readonly offered?: readonly HostEntry[] | undefined;
   /** The answers that `consult` gave. */
