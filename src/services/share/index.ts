@@ -27,6 +27,8 @@ import { usesActiveIq } from './scheduler/options.ts';
 import { Placer } from './scheduler/placer.ts';
 import { PoolDirectory } from './scheduler/pool-directory.ts';
 
+export type { AdviceView } from './active-iq/routes.ts';
+export type { PoolOverview, PoolPage } from './api/pool-overview.ts';
 export { shareVersions } from './api/versions.ts';
 export { faultOfExpression } from './model/expression/index.ts';
 export { partsOfPool } from './model/pool.ts';

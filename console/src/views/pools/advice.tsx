@@ -1,6 +1,5 @@
 import { Link } from 'wouter';
-import type { AdviceView } from '../../../../src/services/share/active-iq/routes.ts';
-import type { PoolOverview } from '../../../../src/services/share/api/pool-overview.ts';
+import type { AdviceView, PoolOverview } from '../../../../src/services/share/index.ts';
 import { path } from '../../api/http.ts';
 import { counted, timeOf } from '../../ui/format.ts';
 import { Ago, Badge, Status, type Tone } from '../../ui/marks.tsx';

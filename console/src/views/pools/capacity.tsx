@@ -1,4 +1,4 @@
-import type { PoolOverview } from '../../../../src/services/share/api/pool-overview.ts';
+import type { PoolOverview } from '../../../../src/services/share/index.ts';
 import { decimal, gibibytes } from '../../ui/format.ts';
 import { Meter } from '../../ui/marks.tsx';
 

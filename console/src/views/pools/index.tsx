@@ -1,5 +1,5 @@
 import { Link } from 'wouter';
-import type { PoolOverview, PoolPage } from '../../../../src/services/share/api/pool-overview.ts';
+import type { PoolOverview, PoolPage } from '../../../../src/services/share/index.ts';
 import { usePaged } from '../../api/paging.ts';
 import { useQueryParam } from '../../ui/address.ts';
 import { PagedTable } from '../../ui/DataTable.tsx';

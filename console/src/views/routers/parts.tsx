@@ -1,5 +1,5 @@
 import { Link } from 'wouter';
-import type { GatewayHostView, RouterOverview } from '../../../../src/services/network/api/router-overview.ts';
+import type { GatewayHostView, RouterOverview } from '../../../../src/services/network/index.ts';
 import { path } from '../../api/http.ts';
 import { useCan } from '../../api/session.ts';
 import { Status } from '../../ui/marks.tsx';
