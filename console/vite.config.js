@@ -1,4 +1,5 @@
-import { writeFileSync } from 'node:fs';
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import react from '@vitejs/plugin-react';
@@ -16,10 +17,19 @@ const precompress = {
   },
 };
 
+/** Vite lists the licences of code alone, and the font's must travel with it too. */
+const fontLicence = {
+  name: 'font-licence',
+  writeBundle({ dir }) {
+    const licence = createRequire(import.meta.url).resolve('@fontsource-variable/inter/LICENSE');
+    copyFileSync(licence, join(dir, 'assets/font-license.md'));
+  },
+};
+
 export default defineConfig({
   root: import.meta.dirname,
   base: '/console/',
-  plugins: [react(), precompress],
+  plugins: [react(), precompress, fontLicence],
   logLevel: 'warn',
   build: {
     outDir: '../dist/console',
