@@ -1,8 +1,8 @@
-import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { chromium, type Browser, type BrowserContextOptions, type Page } from 'playwright-core';
+import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { seededRandom } from '../src/base/random.ts';
 import { writeSnapshotFile, type Snapshot } from '../src/snapshot/index.ts';
+import { launchBrowser } from './browser.ts';
 import { PASSWORD, inScratch, percentile, report, whileServing } from './rig.ts';
 import { bigSnapshot } from './snapshots.ts';
 
@@ -63,11 +63,7 @@ async function load(browser: Browser, url: string, storageState: BrowserContextO
 }
 
 async function measure(url: string): Promise<void> {
-  const browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium']).toString().trim(),
-    // It may look up no name, so nothing leaves loopback.
-    args: ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
-  });
+  const browser = await launchBrowser();
   try {
     const storageState = await logIn(browser, url);
     const loads = [];

@@ -1,9 +1,8 @@
-import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { chromium } from 'playwright-core';
 import { expect } from 'vitest';
+import { launchBrowser } from '../../bench/browser.ts';
 import { ok } from './client.ts';
 import { serveBerth } from './programs.ts';
 import { afterwards } from './scope.ts';
@@ -13,13 +12,6 @@ const WIDE = { width: 1360, height: 860 };
 const NARROW = { width: 390, height: 800 };
 /** If it names a directory, each inspection leaves its screenshots there. */
 export const SHOTS = process.env.BERTH_TEST_SHOTS;
-
-export const launchBrowser = () =>
-  chromium.launch({
-    executablePath: process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium']).toString().trim(),
-    // It may look up no name, so nothing leaves loopback.
-    args: ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
-  });
 
 export async function logIn(page, name, password = 'secret') {
   await page.getByLabel('User name').fill(name);
