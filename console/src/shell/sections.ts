@@ -19,7 +19,6 @@ export const SECTIONS: readonly Section[] = [
     rule: 'berth:capacity:show',
     View: lazy(() => import('../views/fleet/index.tsx')),
   },
-
   {
     path: '/nodes',
     label: 'Bare metal',
@@ -34,7 +33,6 @@ export const SECTIONS: readonly Section[] = [
     rule: 'berth:port_rules:show',
     View: lazy(() => import('../views/metal/rules/PortRules.tsx')),
   },
-
   {
     path: '/pools',
     label: 'Pools',
@@ -42,7 +40,6 @@ export const SECTIONS: readonly Section[] = [
     rule: 'berth:pools:list',
     View: lazy(() => import('../views/pools/index.tsx')),
   },
-
   {
     path: '/servers',
     label: 'Servers',
@@ -50,7 +47,6 @@ export const SECTIONS: readonly Section[] = [
     rule: 'os_compute_api:servers:detail',
     View: lazy(() => import('../views/servers/Servers.tsx')),
   },
-
   {
     path: '/routers',
     label: 'Routers',
@@ -65,8 +61,6 @@ export const SECTIONS: readonly Section[] = [
     rule: 'share:get_all',
     View: lazy(() => import('../views/shares/index.tsx')),
   },
-
-  // Workloads: decisions
   {
     path: '/decisions',
     label: 'Decisions',
@@ -74,7 +68,6 @@ export const SECTIONS: readonly Section[] = [
     rule: 'berth:decisions:list',
     View: lazy(() => import('../views/decisions/index.tsx')),
   },
-
   {
     path: '/operations',
     label: 'Operations',
@@ -82,7 +75,6 @@ export const SECTIONS: readonly Section[] = [
     rule: 'berth:operations:list',
     View: lazy(() => import('../views/operations/Operations.tsx')),
   },
-
   {
     path: '/what-if',
     label: 'What if',
