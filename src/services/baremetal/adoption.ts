@@ -46,6 +46,7 @@ export interface NodeAdoption {
 
 const UNSET = {
   description: null,
+  chassis_uuid: null,
   driver_info: {},
   driver_internal_info: {},
   interfaces: {},

@@ -288,5 +288,5 @@ it('lists the drivers, and says which is simulated', async () => {
   );
   expect(await ok(api.get('/drivers/fake-hardware'))).toMatchObject({ default_network_interface: 'flat' });
   expect(await ok(api.get('/drivers/fake-hardware/properties'))).toHaveProperty('fake_delay_ms');
-  expect(await outcomeOf(api.get('/chassis'))).toMatch(/^404 .*does not support chassis/);
+  expect(await outcomeOf(api.get('/shards'))).toMatch(/^404 .*does not support shards/);
 });

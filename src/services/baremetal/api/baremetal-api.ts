@@ -1,4 +1,5 @@
 import type { Api, Route } from '../../../http/index.ts';
+import { chassisRoutes } from './chassis.ts';
 import type { ApiDependencies } from './dependencies.ts';
 import { discoveryRoutes } from './discovery.ts';
 import { driverRoutes } from './drivers.ts';
@@ -11,7 +12,6 @@ import { baremetalVersions } from './versions.ts';
 
 /** What Berth lacks, by how its paths start. */
 const UNSUPPORTED = {
-  chassis: 'chassis',
   conductors: 'conductors: the control plane drives every node itself',
   shards: 'shards',
   allocations: 'allocations: boot a server with a bare-metal flavor',
@@ -39,7 +39,16 @@ const UNSUPPORTED = {
   'nodes/*/volume': 'booting from a volume',
 };
 
-const PARTS = [driverRoutes, nodeRoutes, traitRoutes, maintenanceRoutes, historyRoutes, portGroupRoutes, portRoutes];
+const PARTS = [
+  driverRoutes,
+  chassisRoutes,
+  nodeRoutes,
+  traitRoutes,
+  maintenanceRoutes,
+  historyRoutes,
+  portGroupRoutes,
+  portRoutes,
+];
 
 export const baremetalApi = (deps: ApiDependencies, others: readonly Route[]): Api => ({
   prefix: '/baremetal',

@@ -33,6 +33,7 @@ export const discoveryRoutes: readonly Route[] = [
       links: versionAt(baseUrl).links,
       version: versionAt(baseUrl),
       media_types: [{ base: 'application/json', type: 'application/vnd.openstack.ironic.v1+json' }],
+      chassis: linksTo(baseUrl, 'chassis/'),
       nodes: linksTo(baseUrl, 'nodes/'),
       ports: linksTo(baseUrl, 'ports/'),
       drivers: linksTo(baseUrl, 'drivers/'),

@@ -103,7 +103,7 @@ export const nodeShape = ({ hardware }: Drivers): Shape<Node> => ({
   fields: {
     ...stored<Node>('uuid', 'name', 'description', 'driver', 'resource_class', 'traits', 'properties', 'extra'),
     ...stored<Node>('owner', 'lessee', 'instance_uuid', 'network_interface', 'conductor_group', 'automated_clean'),
-    ...stored<Node>('maintenance', 'maintenance_reason', 'protected', 'protected_reason'),
+    ...stored<Node>('maintenance', 'maintenance_reason', 'protected', 'protected_reason', 'chassis_uuid'),
     ...states,
     ...timestamps,
     ...byInterface((kind) => (node: Node) => interfaceOf(node, kind)),
@@ -113,7 +113,7 @@ export const nodeShape = ({ hardware }: Drivers): Shape<Node> => ({
     reservation: guarded('reservation'),
     instance_info: ({ instance_info }) => masked(instance_info),
     ...constants({ conductor: CONDUCTOR, clean_step: {}, deploy_step: {}, service_step: {}, network_data: {} }),
-    ...constants({ chassis_uuid: null, allocation_uuid: null, parent_node: null, shard: null, instance_name: null }),
+    ...constants({ allocation_uuid: null, parent_node: null, shard: null, instance_name: null }),
     ...constants({ inspection_started_at: null, inspection_finished_at: null, fault: null, health: null }),
     ...constants({ retired: false, retired_reason: null, disable_power_off: false }),
     links: linksBelow(''),
@@ -124,6 +124,7 @@ export const nodeShape = ({ hardware }: Drivers): Shape<Node> => ({
 });
 
 const none: Filter = { match: () => when(false) };
+const sameInLowerCase: Filter = { match: ({ name, value }) => equals(name, value.toLowerCase()) };
 
 const filters: Record<string, Filter> = {
   driver: { ...sameText, since: features.listByDriver },
@@ -132,8 +133,9 @@ const filters: Record<string, Filter> = {
   owner: sameText,
   lessee: sameText,
   project: { since: features.lessee, match: ({ value }) => heldBy(value) },
-  instance_uuid: { match: ({ name, value }) => equals(name, value.toLowerCase()) },
-  conductor_group: { match: ({ name, value }) => equals(name, value.toLowerCase()) },
+  instance_uuid: sameInLowerCase,
+  chassis_uuid: sameInLowerCase,
+  conductor_group: sameInLowerCase,
   associated: { match: ({ name, request }) => isSet('instance_uuid', request.query.boolean(name) === true) },
   maintenance: { match: ({ name, request }) => equals(name, flag(request.query.boolean(name) === true)) },
   description_contains: { since: features.nodeDescription, match: ({ value }) => contains('description', value) },
@@ -141,7 +143,6 @@ const filters: Record<string, Filter> = {
   conductor: { match: ({ value }) => when(value === CONDUCTOR) },
   include_children: { since: features.childNodes, match: () => when(true) },
   fault: none,
-  chassis_uuid: none,
   parent_node: none,
   instance_name: none,
   shard: unsupportedFilter('shards'),

@@ -6,7 +6,7 @@ import { route, type Caller, type Microversion, type Query, type Route } from '.
 import type { WriteTx } from '../../../store/index.ts';
 import { getIdleNode, wiringOf } from '../db/nodes.ts';
 import { refuseDuplicates } from '../db/search.ts';
-import { nodes } from '../db/tables.ts';
+import { chassis, nodes } from '../db/tables.ts';
 import { INTERFACE_KINDS, checkInterfaces } from '../model/interfaces.ts';
 import { stepsOf, type PatchOperation } from '../model/json-patch.ts';
 import { NETWORK_OVERRIDES, changedAmong, checkNodeEdit, checkNodeRemoval } from '../model/node-checks.ts';
@@ -34,6 +34,7 @@ const UPDATE_RULES: Readonly<Record<string, string>> = {
   driver_info: 'update:driver_info',
   properties: 'update:properties',
   instance_uuid: 'update:instance_uuid',
+  chassis_uuid: 'update:chassis_uuid',
   name: 'update:name',
   owner: 'update:owner',
   lessee: 'update:lessee',
@@ -72,6 +73,7 @@ const nodeInputs = ({ settings, drivers }: ApiDependencies) => ({
   extra: json(),
   instance_info: json(MAX_INSTANCE_INFO_BYTES),
   instance_uuid: optionalUuid,
+  chassis_uuid: optionalUuid,
   resource_class: text(80),
   owner: text(255),
   lessee: text(255),
@@ -89,7 +91,6 @@ const nodeInputs = ({ settings, drivers }: ApiDependencies) => ({
     (given) => given ?? settings.DEFAULT.default_network_interface,
   ),
   ...byInterface(() => text(64)),
-  chassis_uuid: unsupported('chassis'),
   retired: unsupported('retiring a node: put it in maintenance', false),
   retired_reason: unsupported('retiring a node: put it in maintenance'),
   network_data: unsupported('static network data for a ramdisk', {}),
@@ -143,6 +144,9 @@ function resetsInterfaces(
 
 async function checkNode(tx: WriteTx, node: Omit<Node, 'id'>): Promise<void> {
   checkInterfaces(node);
+  if (node.chassis_uuid !== null && !(await chassis.find(tx, { uuid: node.chassis_uuid }))) {
+    throw badRequest(`Chassis ${node.chassis_uuid} could not be found.`);
+  }
   await refuseDuplicates<Node>(tx, nodes, 'node', node, ['uuid', 'name', 'instance_uuid']);
 }
 
@@ -177,6 +181,8 @@ export function nodeRoutes(deps: ApiDependencies): Route[] {
         const owner = isSelfOwned ? caller.projectId : given.owner;
         if (changedAmong({}, given.driver_info, NETWORK_OVERRIDES).length > 0)
           caller.enforce('baremetal:node:update:internal_networks', targetOf({ ...given, owner }));
+        if (given.chassis_uuid !== null)
+          caller.enforce('baremetal:node:update:chassis_uuid', targetOf({ ...given, owner }));
         if (given.automated_clean === false)
           caller.enforce('baremetal:node:disable_cleaning', targetOf({ ...given, owner }));
         const node = await db.write(async (tx) => {
@@ -224,6 +230,8 @@ export function nodeRoutes(deps: ApiDependencies): Route[] {
           authorizeFields(request.caller, before, request.body);
           const given = form.patched(request, before, FIXED);
           authorizeValues(request.caller, before, given);
+          if (given.chassis_uuid === null && before.chassis_uuid !== null)
+            requireVersion(request.version, features.unsetChassis, 'Taking a node out of its chassis');
           const changes = withInterfaces(given, resetsInterfaces(request, given) ? {} : before.interfaces);
           for (const name of ['driver_info', 'instance_info'] as const) {
             if (changes[name]) changes[name] = unmasked(name, changes[name], before[name]);

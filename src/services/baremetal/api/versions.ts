@@ -1,7 +1,7 @@
 import { defineMicroversions } from '../../../http/index.ts';
 
 const table = {
-  first: ['1.1', 'implemented', 'Nodes, ports, drivers, power and maintenance'],
+  first: ['1.1', 'implemented', 'Nodes, chassis, ports, drivers, power and maintenance'],
   availableState: ['1.2', 'implemented', 'The state `available`, which was null'],
   driverInternalInfo: ['1.3', 'implemented', "A node's `driver_internal_info`"],
   manage: ['1.4', 'implemented', 'The targets `manage` and `provide`'],
@@ -25,7 +25,7 @@ const table = {
   ramdisk: ['1.22', 'outside', 'Look-ups and heartbeats from a ramdisk'],
   portGroups: ['1.23', 'implemented', 'Port groups'],
   groupMembers: ['1.24', 'implemented', "A port's `portgroup_uuid`, a node's groups and a group's ports"],
-  unsetChassis: ['1.25', 'outside', 'A node may leave its chassis'],
+  unsetChassis: ['1.25', 'implemented', 'A node may leave its chassis'],
   groupMode: ['1.26', 'implemented', "A group's `mode` and `properties`"],
   softPower: ['1.27', 'implemented', 'Soft power off and reboot, and a `timeout`'],
   vifs: ['1.28', 'implemented', 'VIFs'],

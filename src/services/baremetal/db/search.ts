@@ -7,6 +7,8 @@ export type Condition = RawBuilder<SqlBool>;
 
 export const when = (holds: boolean): Condition => (holds ? sql`1 = 1` : sql`1 = 0`);
 
+export const allOf = (...conditions: Condition[]): Condition => sql`(${sql.join(conditions, sql` and `)})`;
+
 export const equals = (column: string, value: string | number): Condition => sql`${sql.ref(column)} = ${value}`;
 
 export const isAmong = (column: string, values: readonly string[]): Condition =>

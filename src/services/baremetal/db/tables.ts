@@ -1,5 +1,5 @@
 import type { Schema } from '../../../store/index.ts';
-import type { HistoryEntry, Node } from '../model/node.ts';
+import type { Chassis, HistoryEntry, Node } from '../model/node.ts';
 import type { Attachment, Port, PortGroup } from '../model/port.ts';
 import { recordTable } from './record-table.ts';
 
@@ -16,6 +16,8 @@ export const nodes = recordTable<Node>('baremetal_nodes', {
   ],
   flags: ['maintenance', 'protected'],
 });
+
+export const chassis = recordTable<Chassis>('baremetal_chassis', { json: ['extra'], flags: [] });
 
 export const ports = recordTable<Port>('baremetal_ports', {
   json: ['extra', 'local_link_connection'],
@@ -128,5 +130,15 @@ export const baremetalSchema: Schema = {
       created_at bigint not null
     );
     create index baremetal_history_by_node on baremetal_history (node_uuid, id);`,
+    ({ serial }) => `create table baremetal_chassis (
+      id ${serial},
+      uuid ctext not null unique,
+      description ctext,
+      extra ctext not null,
+      created_at bigint not null,
+      updated_at bigint
+    );
+    alter table baremetal_nodes add column chassis_uuid ctext references baremetal_chassis (uuid);
+    create index baremetal_nodes_by_chassis on baremetal_nodes (chassis_uuid);`,
   ],
 };

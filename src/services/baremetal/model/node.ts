@@ -31,6 +31,7 @@ export interface Node {
   readonly uuid: string;
   readonly name: string | null;
   readonly description: string | null;
+  readonly chassis_uuid: string | null;
   readonly driver: string;
   /** May hold the BMC's password. */
   readonly driver_info: Json;
@@ -62,6 +63,15 @@ export interface Node {
   readonly last_error: string | null;
   /** Set while an operation is under way. Ironic's node lock: other changes get 409. */
   readonly reservation: string | null;
+  readonly created_at: number;
+  readonly updated_at: number | null;
+}
+
+export interface Chassis {
+  readonly id: number;
+  readonly uuid: string;
+  readonly description: string | null;
+  readonly extra: Json;
   readonly created_at: number;
   readonly updated_at: number | null;
 }
