@@ -33,6 +33,7 @@ export default defineConfig({
         isolate: false,
         globalSetup: [...withPostgres.globalSetup, 'test/support/stock-client.ts'],
       }),
+      ...(process.env.TEMPEST ? [project('tempest', 900, { include: ['test/system/tempest/*.test.ts'] })] : []),
       ...(process.env.PLACEMENT_SUITE
         ? [project('placement-suite', 600, { include: ['test/placement-suite/*.test.ts'], ...withPostgres })]
         : []),

@@ -17,6 +17,7 @@ const PACKAGES = {
   'python3-keystone': hasModule('keystone'),
   'python3-placement': hasModule('placement'),
   ...(process.env.BERTH_TEST_THOROUGH && { 'python3-glance': hasModule('glance') }),
+  tempest: hasModule('tempest'),
   'libvirt-daemon': onPath('libvirtd'),
   'libvirt-daemon-driver-qemu': () =>
     runs('sh', '-c', 'find /usr/lib* -maxdepth 4 -name libvirt_driver_qemu.so | grep .'),

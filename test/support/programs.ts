@@ -44,6 +44,8 @@ export function spawnProgram(program, args, { env, cwd, atEnd = afterwards } = {
       child.kill(signal);
       return (await closed)[0];
     },
+    /** Gives the exit code, once it ends by itself. */
+    ended: async () => (await closed)[0],
     /** Gives the match, once standard output or standard error has one. */
     printed: (pattern) =>
       eventually(`${program} to print ${pattern}`, () => {

@@ -1,0 +1,3 @@
+export const title = 'Compute';
+
+export const modules = ['tempest.api.compute'];

@@ -1,0 +1,3 @@
+export const title = 'Identity';
+
+export const modules = ['tempest.api.identity'];
