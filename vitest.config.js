@@ -21,6 +21,8 @@ export default defineConfig({
   test: {
     // One more than CI has cores, since tests also wait: for guests, leases and other programs.
     maxWorkers: 3,
+    // Not in node_modules, which checkouts may share.
+    experimental: { fsModuleCachePath: 'build/vitest-cache' },
     sequence: { sequencer: LongestFirst },
     projects: [
       project('unit', 60, { include: ['test/unit/**/*.test.ts'] }),
