@@ -1,3 +1,15 @@
+// A cloud for another project's tests. docs/install.md has an example.
+export {
+  startCloud,
+  type Cloud,
+  type CloudOptions,
+  type Config,
+  type Credentials,
+  type Fleet,
+} from './app/embedded.ts';
+export type { HostGroup } from './app/simulated-hosts.ts';
+export type { PoolGroup } from './app/simulated-pools.ts';
+
 // What a scheduler plug-in needs. docs/scheduling.md has an example.
 export type {
   AsyncHostWeigher,

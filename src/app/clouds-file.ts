@@ -67,19 +67,21 @@ function revised(text: string, authUrl: string, passwords: { first?: string; giv
   return document.toString({ lineWidth: 0 });
 }
 
-/** A new database in an old directory takes the same password, since the old database may yet be used again. */
-function passwordIn(path: string): string | undefined {
+export const cloudsFilePath = (directory: string): string => join(directory, 'clouds.yaml');
+
+export function passwordIn(path: string): string | undefined {
   return (existsSync(path) && readYamlFile(path, MAX_BYTES).textAt([...CLOUD, 'auth', 'password'])) || undefined;
 }
 
 export function cloudsFileIn({ directory, password, log }: CloudsFileSettings): CloudsFile {
-  const path = join(directory, 'clouds.yaml');
+  const path = cloudsFilePath(directory);
   const waitingPath = join(directory, 'admin-password');
   const given = password === '' ? undefined : password;
 
   return {
     path,
     adminPassword() {
+      // A new database in an old directory takes the same password, since the old database may yet be used again.
       const chosen = given ?? passwordIn(path) ?? randomBytes(18).toString('hex');
       writeSecretFile(waitingPath, chosen);
       return chosen;

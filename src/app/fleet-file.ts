@@ -173,11 +173,13 @@ function hostsOf(file: YamlFile, groups: readonly HostGroup[]): SimulatedHost[] 
   });
 }
 
-/** Reads the file that declares simulated hardware. A mistake throws a `FileError`. */
-export function readFleetFile(path: string): FleetFile {
-  const file = readYamlFile(path, undefined, { columns: true });
+/** A mistake throws a `FileError`. */
+export function fleetIn(file: YamlFile): FleetFile {
   // Loading a file that was emptied by accident would remove every simulated host.
   if (file.value === null) file.fail([], 'the file is empty; for a fleet with no hosts, write "hosts: []"');
   const { hosts = [], pools = [] } = sections({ file, at: [], value: file.value });
   return { hosts: hostsOf(file, hosts), pools: poolsOf(file, pools) };
 }
+
+/** Reads the file that declares simulated hardware. */
+export const readFleetFile = (path: string): FleetFile => fleetIn(readYamlFile(path, undefined, { columns: true }));

@@ -1,13 +1,12 @@
 import { resolve } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
-import { destination, pino } from 'pino';
+import { destination, pino, type DestinationStream } from 'pino';
 import { startCloud, type Cloud, type CloudPlan } from './cloud.ts';
-import { loadConfiguration, type Presets } from './config/index.ts';
+import { configurationOf, readAssignments, type Assignment, type Presets } from './config/index.ts';
 import { DEMO_HOSTS, DEMO_RULES, demoPresets } from './demo/hardware.ts';
 import { writeDemoRules } from './demo/metal.ts';
 import { DEMO_POOLS, startDemoActiveIq } from './demo/storage.ts';
 import { furnishDemo, nextSteps } from './demo/tour.ts';
-import { readFleetFile } from './fleet-file.ts';
+import { readFleetFile, type FleetFile } from './fleet-file.ts';
 import { startPlacementOnly } from './placement-only.ts';
 import { allOptions } from './tables.ts';
 
@@ -15,22 +14,32 @@ export interface ServeOptions {
   readonly data: string;
   readonly listen: CloudPlan['listen'];
   readonly config: readonly string[];
-  readonly fleet?: string;
+  /** A file's path, or what was read from one. */
+  readonly fleet?: string | FleetFile;
   readonly snapshot?: string;
   readonly demo?: boolean;
   readonly placementOnly?: boolean;
 }
 
-/** Starts a cloud as `berth serve` does. The log goes to standard error, and what people read to `print`. */
+/** All that a cloud takes from the process around it. */
+export interface Surroundings {
+  readonly env: NodeJS.ProcessEnv;
+  /** Takes what people read. */
+  readonly print: (text: string) => void;
+  /** Standard error, if absent. */
+  readonly logTo?: DestinationStream;
+  /** Stronger than the files and the variables. */
+  readonly overrides?: readonly Assignment[];
+}
+
+/** Starts a cloud as `berth serve` does. It changes nothing that the whole process shares: `startCloud()` calls it too. */
 export async function serve(
   { data, listen, config, fleet, snapshot, demo, placementOnly }: ServeOptions,
-  print: (text: string) => void,
+  { env, print, logTo = destination({ dest: 2, sync: true }), overrides = [] }: Surroundings,
 ): Promise<Pick<Cloud, 'url' | 'stop'>> {
-  // V8 would take a search's state for long-lived after one collection in mid-request, and triple every later pause.
-  setFlagsFromString('--no-allocation-site-pretenuring');
   const directory = resolve(data);
   const load = (presets: Presets<typeof allOptions>) =>
-    loadConfiguration(allOptions, { files: config, env: process.env, presets });
+    configurationOf(allOptions, [...readAssignments(config, env), ...overrides], presets);
   const twin = snapshot === undefined ? undefined : await (await import('./twin/index.ts')).twinOfFile(snapshot);
   const presets = demo ? demoPresets(directory) : (twin?.presets ?? {});
   const given = load(presets);
@@ -39,12 +48,9 @@ export async function serve(
   const needsStandIn = demo && fleet === undefined && given.settings.netapp_active_iq.aiq_hostname === undefined;
   const standIn = needsStandIn ? await startDemoActiveIq(presets) : undefined;
   const configuration = standIn ? load(standIn.presets) : given;
-  const log = pino(
-    { level: configuration.settings.DEFAULT.debug ? 'debug' : 'info', base: undefined },
-    destination({ dest: 2, sync: true }),
-  );
+  const log = pino({ level: configuration.settings.DEFAULT.debug ? 'debug' : 'info', base: undefined }, logTo);
   for (const warning of configuration.warnings) log.warn({}, warning);
-  const plan = { directory, listen, configuration, log, adminPassword: process.env.BERTH_ADMIN_PASSWORD };
+  const plan = { directory, listen, configuration, log, adminPassword: env.BERTH_ADMIN_PASSWORD };
 
   if (placementOnly) {
     const placement = await startPlacementOnly(plan);
@@ -56,7 +62,7 @@ export async function serve(
     return placement;
   }
 
-  const own = fleet === undefined ? undefined : readFleetFile(fleet);
+  const own = typeof fleet === 'string' ? readFleetFile(fleet) : fleet;
   if (demo) writeDemoRules(directory);
   const cloud = await startCloud({
     ...plan,
@@ -66,6 +72,9 @@ export async function serve(
     twin,
     rules: demo ? DEMO_RULES : twin?.rules,
     furnish: demo ? (started) => furnishDemo(started, { directory, withServers: !own, print }) : undefined,
+  }).catch(async (error: unknown) => {
+    await standIn?.stop();
+    throw error;
   });
   if (twin) print(twin.describe(configuration));
   print(`Berth is ready at ${cloud.url}. The admin's credentials are in ${cloud.cloudsFile}.`);

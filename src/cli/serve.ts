@@ -46,10 +46,12 @@ export function addServeCommand(program: Command): void {
       // Nearly all that start-up makes stays alive, so V8 would grow its young generation to 32 MB for nothing.
       // Loading a twin makes much that is short-lived, and takes far longer with so little room.
       if (options.snapshot === undefined) setFlagsFromString('--semi-space-growth-factor=1');
+      // V8 would take a search's state for long-lived after one collection in mid-request, and triple every later pause.
+      setFlagsFromString('--no-allocation-site-pretenuring');
       const { serve } = await import('../app/serve.ts');
       // Listens from before "ready" is printed. A signal that comes sooner ends the process, which any start survives.
       const signal = new Promise<NodeJS.Signals>((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
-      const cloud = await Promise.race([serve(options, console.log), signal]);
+      const cloud = await Promise.race([serve(options, { env: process.env, print: console.log }), signal]);
       if (typeof cloud === 'string') {
         process.kill(process.pid, cloud);
         return;
