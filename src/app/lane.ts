@@ -1,4 +1,4 @@
-import { Refusal } from '../base/errors.ts';
+import { TooManyRequests } from '../base/errors.ts';
 
 const MOST_WAITING = 16;
 const MOST_FOR_A_PROJECT = 3;
@@ -17,7 +17,7 @@ export class Lane {
   async run<T>(project: string, job: () => Promise<T>): Promise<T> {
     const own = this.#projects.filter((each) => each === project).length;
     if (own >= MOST_FOR_A_PROJECT || this.#projects.length >= MOST_WAITING)
-      throw new Refusal(429, `Too many ${this.#jobs} are under way. Try again shortly.`);
+      throw new TooManyRequests(`Too many ${this.#jobs} are under way. Try again shortly.`);
     this.#projects.push(project);
     const result = this.#last.then(job);
     this.#last = result.catch(() => undefined);

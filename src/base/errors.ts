@@ -22,6 +22,15 @@ export const conflict = refusal(409);
 export const tooLarge = refusal(413);
 export const unsupportedMediaType = refusal(415);
 
+export class TooManyRequests extends Refusal {
+  readonly retryAfterSeconds: number;
+
+  constructor(message: string, retryAfterSeconds = 1) {
+    super(429, message);
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+}
+
 /** Something that Berth depends on is out of reach, and the same request may work later. */
 export const unavailable = (message: string, cause?: unknown) => new Refusal(503, message, undefined, { cause });
 
@@ -58,10 +67,10 @@ export class FileError extends OperatorError {
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-/** The message and its cause, for operators. */
+/** The message and its causes, for operators. */
 export function fullMessageOf(error: unknown): string {
   const cause = error instanceof Error ? error.cause : undefined;
-  const [message, detail] = [messageOf(error), cause ? messageOf(cause) || (systemCodeOf(cause) ?? '') : ''];
+  const [message, detail] = [messageOf(error), cause ? fullMessageOf(cause) || (systemCodeOf(cause) ?? '') : ''];
   return message.includes(detail) ? message : `${message} ${detail}`;
 }
 

@@ -12,6 +12,7 @@ export { Pieces } from './pieces.ts';
 export { Query, invalidParameter } from './query.ts';
 export { Reply, openRoute, route, type CallerRequest, type OpenRequest, type Route, type RouteSpec } from './route.ts';
 export { closed, nullable, since, textMap, until, uuid } from './schemas.ts';
+export { parseNetwork, senderBehind } from './sender.ts';
 export { serveHttp, type HttpServer } from './server.ts';
 export { TAG_PARAMETERS, matchesTags, tagFiltersOf } from './tag-filters.ts';
 export { InvalidBody, validateBody } from './validation.ts';

@@ -1,10 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import type { IncomingMessage } from 'node:http';
-import { badRequest, messageOf, tooLarge, unsupportedMediaType, type Refusal } from '../base/errors.ts';
+import { Refusal, badRequest, messageOf, tooLarge, unsupportedMediaType } from '../base/errors.ts';
 import { clip } from '../base/text.ts';
 
 export const DEFAULT_MAX_BODY_BYTES = 1024 * 1024;
 const MAX_DEPTH = 32;
+/** Bounds each list and map whose schema does not, and with them the work of wording a refusal. */
+const MAX_ENTRIES = 10_000;
+const MAX_ARRIVAL_SECONDS = 60;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -29,6 +32,9 @@ function inspect(value: unknown, depth: number): void {
   if (value === Infinity || value === -Infinity) throw badRequest('The request holds a number that is too large.');
   if (typeof value !== 'object' || value === null) return;
   if (depth >= MAX_DEPTH) throw badRequest(`The request body nests more than ${MAX_DEPTH} deep.`);
+  const size = Array.isArray(value) ? value.length : Object.keys(value).length;
+  if (size > MAX_ENTRIES)
+    throw badRequest(`A list or object in the request body has more than ${MAX_ENTRIES} entries.`);
   for (const [key, inner] of Object.entries(value)) {
     if (key === '__proto__') throw badRequest('The key __proto__ is not allowed.');
     refuseUnstorable(key);
@@ -37,7 +43,11 @@ function inspect(value: unknown, depth: number): void {
 }
 
 function readBytes(message: IncomingMessage, maxBytes: number): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
+  let deadline: NodeJS.Timeout;
+  return new Promise<Buffer>((resolve, reject) => {
+    deadline = setTimeout(() => {
+      reject(new Refusal(408, `The request body took more than ${MAX_ARRIVAL_SECONDS} seconds to arrive.`));
+    }, MAX_ARRIVAL_SECONDS * 1000);
     const refuse = (): void => {
       reject(tooLarge(`The request body is over the limit of ${maxBytes} bytes.`));
     };
@@ -57,6 +67,8 @@ function readBytes(message: IncomingMessage, maxBytes: number): Promise<Buffer> 
       resolve(Buffer.concat(parts));
     });
     message.on('error', cutShort).on('close', cutShort);
+  }).finally(() => {
+    clearTimeout(deadline);
   });
 }
 

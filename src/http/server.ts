@@ -3,7 +3,15 @@ import type { AddressInfo } from 'node:net';
 import { Readable } from 'node:stream';
 import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
 import { groupBy } from '../base/collections.ts';
-import { OperatorError, Refusal, badRequest, messageOf, notFound, systemCodeOf } from '../base/errors.ts';
+import {
+  OperatorError,
+  Refusal,
+  TooManyRequests,
+  badRequest,
+  messageOf,
+  notFound,
+  systemCodeOf,
+} from '../base/errors.ts';
 import { newRequestId } from '../base/ids.ts';
 import type { Log } from '../base/log.ts';
 import { clip } from '../base/text.ts';
@@ -151,6 +159,8 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
     } catch (error) {
       const refusal = asRefusal(error, request);
       if (refusal instanceof MethodNotAllowed) reply.header('allow', refusal.allowed.join(', '));
+      if (refusal instanceof TooManyRequests) reply.header('retry-after', refusal.retryAfterSeconds);
+      if (refusal.status === 408) reply.header('connection', 'close');
       if (refusal.status === 401 && settings.challenge) reply.header('www-authenticate', settings.challenge);
       const { accept, 'user-agent': userAgent } = request.headers;
       const body = api.errorBody(refusal, { requestId: request.id, version, userAgent, accept });

@@ -2,10 +2,11 @@ import type { Clock } from '../../base/clock.ts';
 import { OperatorError, unauthorized } from '../../base/errors.ts';
 import type { Log } from '../../base/log.ts';
 import type { Settings } from '../../base/options.ts';
-import type { Api, Authenticate } from '../../http/index.ts';
+import { senderBehind, type Api, type Authenticate } from '../../http/index.ts';
 import { migrate, type Database, type ReadTx, type WriteTx } from '../../store/index.ts';
 import { identityApi } from './api/api.ts';
 import { bootstrap } from './auth/bootstrap.ts';
+import { LoginLimit } from './auth/login-limit.ts';
 import { Logins } from './auth/login.ts';
 import { DEFAULT_ROUNDS, Passwords } from './auth/passwords.ts';
 import { TokenCache } from './auth/token-cache.ts';
@@ -68,7 +69,8 @@ export async function startIdentity({
   const passwords = new Passwords(rounds);
   const firstStart = await bootstrap({ db, log, passwords }, adminPassword);
   const tokens = new TokenCache(db, clock);
-  const logins = new Logins({ db, clock, passwords, lifetimeMs: settings.token.expiration * 1000 });
+  const limit = new LoginLimit(settings.login_limit, clock, log);
+  const logins = new Logins({ db, clock, passwords, limit, lifetimeMs: settings.token.expiration * 1000 });
   const listed = catalog.some(({ type }) => type === identityCatalogEntry.type);
 
   return {
@@ -77,6 +79,7 @@ export async function startIdentity({
       passwords,
       tokens,
       logins,
+      senderOf: senderBehind(settings.login_limit.trusted_proxies),
       catalog: catalogOf(listed ? catalog : [identityCatalogEntry, ...catalog]),
     }),
     firstStart,

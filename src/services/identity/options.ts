@@ -1,4 +1,5 @@
 import { option, type OptionTable } from '../../base/options.ts';
+import { parseNetwork } from '../../http/index.ts';
 import { DEFAULT_ROUNDS } from './auth/passwords.ts';
 
 export const identityOptions = {
@@ -10,6 +11,23 @@ export const identityOptions = {
       DEFAULT_ROUNDS,
       "The cost of each new password hash, as the base 2 logarithm of scrypt's N. One more doubles time and memory.",
       { min: 4, max: 18 },
+    ),
+  },
+  login_limit: {
+    failures_per_user: option.integer(
+      10,
+      'How many wrong passwords an address may send for one user in a minute. 0 is no limit.',
+      { min: 0, max: 60_000 },
+    ),
+    failures_per_address: option.integer(
+      60,
+      'How many wrong passwords an address may send for all users in a minute. 0 is no limit.',
+      { min: 0, max: 60_000 },
+    ),
+    trusted_proxies: option.list(
+      ['127.0.0.1/32', '::1/128'],
+      "The addresses or networks of the proxies whose X-Forwarded-For header gives a client's address.",
+      parseNetwork,
     ),
   },
 } satisfies OptionTable;

@@ -90,7 +90,7 @@ describe('with one server in each of two cells, and the second out of reach', ()
     expect((await outsider.compute.get(`/servers/${far.id}`)).status).toBe(404);
   });
 
-  it("gives Nova's 500, with the cause, for an older show, an action and a marker", async () => {
+  it("gives 503, with the cause but not the cell's name, for an older show, an action and a marker", async () => {
     const replies = await Promise.all([
       admin.computeAt('2.68').get(`/servers/${far.id}`),
       admin.act(far.id, { 'os-stop': null }),
@@ -99,7 +99,9 @@ describe('with one server in each of two cells, and the second out of reach', ()
       admin.compute.get(`/servers?marker=${far.id}`),
     ]);
     for (const { body } of replies)
-      expect(body).toEqual({ computeFault: { code: 500, message: expect.stringMatching(/cell.* reach/) } });
+      expect(body).toEqual({
+        serviceUnavailable: { code: 503, message: expect.stringMatching(/^(?!.*cell2).*cell.* reach/) },
+      });
     expect(await listed(admin, '2.69', `/servers?marker=${near.id}`)).toEqual([]);
   });
 
@@ -140,7 +142,7 @@ describe('with one server in each of two cells, and the second out of reach', ()
     const strict = await cloud.restart({ config: `${config}[api]\nlist_records_by_skipping_down_cells = false` });
     const status = async (version, query = '') =>
       (await strict.admin.computeAt(version).get(`/servers${query}`)).status;
-    expect([await status('2.68'), await status('2.69'), await status('2.69', '?name=web')]).toEqual([500, 200, 500]);
+    expect([await status('2.68'), await status('2.69'), await status('2.69', '?name=web')]).toEqual([503, 200, 503]);
   });
 });
 

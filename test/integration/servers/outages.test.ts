@@ -19,15 +19,15 @@ describe('a cell that is out of reach', () => {
   const cutOff = (cloud, port) =>
     cloud.restart({ log, config: `[cell:cell1]\nconnection = postgresql://berth@127.0.0.1:${port}/far\n` });
 
-  it('does not give away its address, or pass for one that never had a deleted server', async () => {
+  it('does not give away its name or address, or pass for one that never had a deleted server', async () => {
     const whole = await startTestCloud();
     const [living, deleted] = [await whole.admin.boot(), await whole.admin.boot()];
     await whole.admin.destroy(deleted.id);
     const { admin } = await cutOff(whole, await freePort());
     expect((await admin.compute.delete(`/servers/${living.id}`)).body).toEqual({
-      computeFault: { code: 500, message: 'The cell cell1 database cannot be reached.' },
+      serviceUnavailable: { code: 503, message: "A cell's database cannot be reached or written to." },
     });
-    expect((await admin.compute.get(`/servers/${deleted.id}/os-instance-actions`)).status).toBe(500);
+    expect((await admin.compute.get(`/servers/${deleted.id}/os-instance-actions`)).status).toBe(503);
   });
 
   it('holds up no request until its connection times out', async () => {
@@ -49,7 +49,10 @@ describe('a cell that is out of reach', () => {
 it('does not take one dropped connection for a cell that is down, which would fail new servers', async () => {
   const cells = await Cells.open({ store: await testStore(), clock: manualClock(), log });
   afterwards(() => cells.stop());
-  await expect(cells.read('one', () => Promise.reject(unavailable('dropped')))).rejects.toThrow('dropped');
+  await expect(cells.read('one', () => Promise.reject(unavailable('dropped')))).rejects.toMatchObject({
+    status: 503,
+    cause: { message: 'dropped' },
+  });
   expect(cells.isUp('one')).toBe(true);
 });
 

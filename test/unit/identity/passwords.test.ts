@@ -36,3 +36,14 @@ it('runs at most two hashes of a flood at once, refuses the overflow and recover
   expect(refused).toEqual(Array(50 - running).fill(429));
   expect(await passwords.matches('x', await passwords.hash('x'))).toBe(true);
 });
+
+it('lets senders take turns, and saves the hash of one that is no longer admitted', async () => {
+  const order = [];
+  const from = (address) => passwords.hash('x', { address, admit: () => order.push(address) });
+  const admit = () => expect.unreachable('late');
+  const hashes = [...Array(20).fill('flood'), 'other'].map(from);
+  await expect(passwords.hash('x', { address: 'flood', admit })).rejects.toThrow('late');
+  await Promise.all(hashes);
+  expect(order.indexOf('other')).toBeLessThanOrEqual(3);
+  expect(scrypt).toHaveBeenCalledTimes(21);
+});

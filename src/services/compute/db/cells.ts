@@ -1,5 +1,5 @@
 import type { Clock } from '../../../base/clock.ts';
-import { isRefusal, unavailable } from '../../../base/errors.ts';
+import { isRefusal, unavailable, type Refusal } from '../../../base/errors.ts';
 import type { Log } from '../../../base/log.ts';
 import { periodically, type Periodic } from '../../../base/periodic.ts';
 import {
@@ -31,6 +31,10 @@ export interface Gathered<T> {
   /** The cells that were out of reach. They are not empty, only unknown. */
   readonly down: string[];
 }
+
+/** Tenants see the message, and must not learn a cell's name. The cause has it, for the log and the journal. */
+const outOfReach = (cause: unknown): Refusal =>
+  unavailable("A cell's database cannot be reached or written to.", cause);
 
 /** The databases that hold servers. */
 export class Cells {
@@ -117,13 +121,14 @@ export class Cells {
   async #use<T>(home: Home, work: (db: Database) => Promise<T>): Promise<T> {
     if (home === null) return work(this.#store.api);
     if (!this.isUp(home)) await this.#knock(home);
-    if (!this.isUp(home)) throw unavailable(`The cell ${home} database cannot be reached.`);
+    if (!this.isUp(home)) throw outOfReach(new Error(`The cell ${home} is down.`));
     try {
       return await work(await this.#database(home));
     } catch (error) {
+      if (!isRefusal(error, 503)) throw error;
       // One dropped connection is not an outage, and the scheduler refuses servers for a cell that is down.
-      if (isRefusal(error, 503)) await this.#knock(home);
-      throw error;
+      await this.#knock(home);
+      throw outOfReach(error);
     }
   }
 

@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { Type, type Static } from 'typebox';
 import { badRequest, forbidden, notFound, unauthorized } from '../../../base/errors.ts';
 import { clip } from '../../../base/text.ts';
@@ -69,12 +70,12 @@ function wantedScope(scope: Auth['scope']): WantedScope {
   return scope.system ? 'system' : 'unscoped';
 }
 
-function logIn(logins: Logins, { identity, scope }: Auth): Promise<IssuedToken> {
+function logIn(logins: Logins, { identity, scope }: Auth, address: string): Promise<IssuedToken> {
   const wanted = wantedScope(scope);
   const method = [...new Set(identity.methods)].join(' with ');
   if (method === 'password' && identity.password) {
     const { user } = identity.password;
-    return logins.withPassword(complete('user', user), user.password, wanted);
+    return logins.withPassword({ user: complete('user', user), password: user.password, address }, wanted);
   }
   if (method === 'token' && identity.token) return logins.withToken(identity.token.id, wanted);
   if (method === 'password' || method === 'token') throw badRequest(`Expecting to find ${method} in identity.`);
@@ -84,11 +85,12 @@ function logIn(logins: Logins, { identity, scope }: Auth): Promise<IssuedToken> 
 export interface AuthDeps {
   readonly db: Database;
   readonly logins: Logins;
+  readonly senderOf: (message: IncomingMessage) => string;
   readonly tokens: TokenCache;
   readonly catalog: readonly CatalogService[];
 }
 
-export function authRoutes({ db, logins, tokens, catalog }: AuthDeps): Route[] {
+export function authRoutes({ db, logins, senderOf, tokens, catalog }: AuthDeps): Route[] {
   const tokenReply = (request: OpenRequest, token: IssuedToken): Reply =>
     new Reply({
       // The last tells Berth's commands that its own API is beside this service.
@@ -119,7 +121,7 @@ export function authRoutes({ db, logins, tokens, catalog }: AuthDeps): Route[] {
       query: ['nocatalog'],
       body: loginBody,
       status: 201,
-      handle: async (request) => tokenReply(request, await logIn(logins, request.body.auth)),
+      handle: async (request) => tokenReply(request, await logIn(logins, request.body.auth, senderOf(request.stream))),
     }),
     ...(['GET', 'HEAD'] as const).map((method) =>
       route({

@@ -2,8 +2,7 @@ import { Type, type Static } from 'typebox';
 import { badRequest } from '../../../base/errors.ts';
 import { clip } from '../../../base/text.ts';
 import { closed, nullable, openRoute, route, type Route } from '../../../http/index.ts';
-import type { Database, ReadTx } from '../../../store/index.ts';
-import type { Logins } from '../auth/login.ts';
+import type { ReadTx } from '../../../store/index.ts';
 import { MAX_PASSWORD_LENGTH, type Passwords } from '../auth/passwords.ts';
 import { removeAssignments } from '../db/assignments.ts';
 import { projects, users } from '../db/named-tables.ts';
@@ -11,6 +10,7 @@ import type { UserRow } from '../db/schema.ts';
 import { announceTokenChange, revokeUserTokens } from '../db/tokens.ts';
 import { checkCommon, commonFields, commonFilter, extraAfter, flagOr, givenOr, nameField } from './attributes.ts';
 import { targetFrom } from './rules.ts';
+import type { AuthDeps } from './auth.ts';
 import { collection, userView } from './views.ts';
 
 const name = nameField(255);
@@ -46,7 +46,7 @@ async function changed(tx: ReadTx, user: Values, given: Fields, hash: string | n
   };
 }
 
-export function userRoutes({ db, passwords, logins }: { db: Database; passwords: Passwords; logins: Logins }): Route[] {
+export function userRoutes({ db, passwords, logins, senderOf }: AuthDeps & { readonly passwords: Passwords }): Route[] {
   const all = { path: '/v3/users', target: targetFrom } as const;
   const one = { path: '/v3/users/:user', target: targetFrom } as const;
   const hashOf = async (given: Fields) => (given.password ? passwords.hash(given.password) : given.password);
@@ -120,7 +120,11 @@ export function userRoutes({ db, passwords, logins }: { db: Database; passwords:
       path: '/v3/users/:user/password',
       open: 'The original password is the proof.',
       body: closed({ user: closed({ original_password: Type.String({ maxLength: MAX_PASSWORD_LENGTH }), password }) }),
-      handle: ({ params, body: { user } }) => logins.changePassword(params.user, user.original_password, user.password),
+      handle: ({ params, stream, body: { user } }) =>
+        logins.changePassword(
+          { user: { id: params.user }, password: user.original_password, address: senderOf(stream) },
+          user.password,
+        ),
     }),
   ];
 }

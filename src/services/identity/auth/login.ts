@@ -7,6 +7,7 @@ import type { TokenRow, UserRow } from '../db/schema.ts';
 import { revokeUserTokens } from '../db/tokens.ts';
 import { nameKey } from '../model/names.ts';
 import { DOMAIN, DOMAIN_SCOPE, SYSTEM_SCOPE, projectScope, type Scope } from '../model/scope.ts';
+import type { LoginLimit } from './login-limit.ts';
 import type { Passwords } from './passwords.ts';
 import { digestOf, issueToken, readToken, type IssuedToken } from './tokens.ts';
 
@@ -21,10 +22,18 @@ export interface Reference {
 export type WantedScope =
   { readonly project: Reference } | { readonly domain: Reference } | 'system' | 'unscoped' | 'default';
 
+/** A password, with the user whom it is for and the address that it came from. */
+export interface Proof {
+  readonly user: Reference;
+  readonly password: string;
+  readonly address: string;
+}
+
 export interface LoginDeps {
   readonly db: Database;
   readonly clock: Clock;
   readonly passwords: Passwords;
+  readonly limit: LoginLimit;
   readonly lifetimeMs: number;
 }
 
@@ -72,8 +81,8 @@ export class Logins {
     this.#deps = deps;
   }
 
-  async withPassword(who: Reference, password: string, wanted: WantedScope): Promise<IssuedToken> {
-    const checked = await this.#check(who, password);
+  async withPassword(proof: Proof, wanted: WantedScope): Promise<IssuedToken> {
+    const checked = await this.#check(proof);
     return this.#deps.db.write(async (tx) => this.issue(tx, await stillValid(tx, checked), wanted));
   }
 
@@ -86,12 +95,12 @@ export class Logins {
     });
   }
 
-  async changePassword(userId: string, original: string, password: string): Promise<void> {
-    const checked = await this.#check({ id: userId }, original);
-    const hash = await this.#deps.passwords.hash(password);
+  async changePassword(original: Proof, password: string): Promise<void> {
+    const checked = await this.#check(original);
+    const hash = await this.#deps.passwords.hash(password, original);
     await this.#deps.db.write(async (tx) => {
       await users.update(tx, { ...(await stillValid(tx, checked)), password_hash: hash });
-      await revokeUserTokens(tx, userId);
+      await revokeUserTokens(tx, checked.id);
     });
   }
 
@@ -106,10 +115,21 @@ export class Logins {
     throw noAccess(user, wanted);
   }
 
-  async #check(who: Reference, password: string): Promise<UserRow> {
-    const user = await this.#deps.db.read((tx) => lookUp(tx, users, who));
-    const right = await this.#deps.passwords.matches(password, user?.password_hash);
-    if (!user?.enabled || !right) throw wrongPassword();
+  async #check({ user: who, password, address }: Proof): Promise<UserRow> {
+    const { db, passwords, limit } = this.#deps;
+    const attempt = { address, user: who.id === undefined ? `name ${nameKey(who.name ?? '')}` : `id ${clip(who.id)}` };
+    // Asked again before the hash, or guesses that arrive together would all pass.
+    const admit = (): void => {
+      limit.admit(attempt);
+    };
+    admit();
+    const user = await db.read((tx) => lookUp(tx, users, who));
+    const right = await passwords.matches(password, user?.password_hash, { address, admit });
+    if (!user?.enabled || !right) {
+      limit.failed(attempt);
+      throw wrongPassword();
+    }
+    limit.succeeded(attempt);
     return user;
   }
 }

@@ -1,12 +1,12 @@
 import { access, constants, mkdir, open, readdir, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { OperatorError, messageOf, systemCodeOf, tooLarge, unavailable } from '../../../base/errors.ts';
+import { OperatorError, messageOf, systemCodeOf, unavailable } from '../../../base/errors.ts';
 import type { DataStore } from './data-store.ts';
 
 function asRefusal(error: unknown): never {
   const code = systemCodeOf(error);
   if (!(error instanceof Error) || !('syscall' in error)) throw error;
-  if (code === 'ENOSPC' || code === 'EDQUOT') throw tooLarge('Image storage is full.');
+  if (code === 'ENOSPC' || code === 'EDQUOT') throw unavailable('Image storage is full.', error);
   throw unavailable(code === 'ENOENT' ? "The image's data is missing from the store." : 'Image storage failed.', error);
 }
 

@@ -1,4 +1,4 @@
-import { badRequest } from '../../../../base/errors.ts';
+import { badRequest, unavailable } from '../../../../base/errors.ts';
 import { clip } from '../../../../base/text.ts';
 import { route, type CallerRequest, type Route } from '../../../../http/index.ts';
 import { mappingsIn } from '../../db/mappings.ts';
@@ -8,7 +8,6 @@ import { MAX_PAGE, nextLink, pageLimit } from '../links.ts';
 import { features } from '../versions.ts';
 import type { Needs } from './dependencies.ts';
 import { listParameters, matcher, searchOf } from './list-query.ts';
-import { cellDown } from './lookup.ts';
 import { withSurroundings } from './present.ts';
 import { briefView, serverView, unknownView } from './view.ts';
 
@@ -52,7 +51,7 @@ export function listRoutes(deps: Needs<'db' | 'cells' | 'settings' | 'lookup' | 
       return db.read((tx) => mappingsIn(tx, down, projectId, MAX_PAGE));
     }
     if (settings.api.list_records_by_skipping_down_cells) return [];
-    throw cellDown('A cell is out of reach, and [api] list_records_by_skipping_down_cells is false.');
+    throw unavailable('A cell is out of reach, and [api] list_records_by_skipping_down_cells is false.');
   }
 
   const list = (kind: 'index' | 'detail', path: string) =>

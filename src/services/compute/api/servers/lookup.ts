@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { Refusal, conflict, isRefusal, notFound } from '../../../../base/errors.ts';
+import { conflict, notFound, unavailable, type Refusal } from '../../../../base/errors.ts';
 import { clip } from '../../../../base/text.ts';
 import type { Caller, CallerRequest, Target } from '../../../../http/index.ts';
 import type { Database, WriteTx } from '../../../../store/index.ts';
@@ -22,13 +22,6 @@ type Owned = Pick<Server, 'project_id' | 'user_id'>;
 export const ownerOf = ({ project_id, user_id }: Owned): Target => ({ project_id, user_id });
 
 export const noSuchServer = (id: string): Refusal => notFound(`Instance ${clip(id)} could not be found.`);
-
-const CELL_DOWN = 'cell-down';
-
-/** Nova answers 500 when it needs a cell that is down, and its clients know that status. */
-export const cellDown = (message: string): Refusal => new Refusal(500, message, CELL_DOWN);
-
-export const isCellDown = (error: unknown): boolean => isRefusal(error) && error.code === CELL_DOWN;
 
 /** Another project's server does not exist, unless policy lets the caller look at it. */
 const maySee = (caller: Caller, owned: Owned): boolean =>
@@ -90,7 +83,7 @@ export class ServerLookup {
 
   async locate(caller: Caller, id: string): Promise<Located> {
     const { mapping, server: homeless } = await this.mapped(caller, id);
-    const server = homeless ?? (await this.#recordIn(mapping.home, id));
+    const server = homeless ?? (await this.#cells.read(mapping.home, (tx) => findServer(tx, id)));
     if (!server && (await this.mapped(caller, id)).mapping.home !== mapping.home) return this.locate(caller, id);
     if (server?.deleted_at !== null) {
       await this.untilGone(id);
@@ -110,7 +103,7 @@ export class ServerLookup {
       return { server: located.server, home: located.mapping.home };
     }
     if (found?.value && maySee(caller, found.value)) return { server: found.value, home: found.home };
-    if (down.length > 0) throw cellDown(`Instance ${clip(id)} may be in a cell that is out of reach.`);
+    if (down.length > 0) throw unavailable(`Instance ${clip(id)} may be in a cell that is out of reach.`);
     return undefined;
   }
 
@@ -139,13 +132,5 @@ export class ServerLookup {
     });
     if (!edited) throw conflict(`Cannot update instance ${id} while its record is being moved. Try again shortly.`);
     return edited;
-  }
-
-  async #recordIn(home: Home, id: string): Promise<Server | undefined> {
-    try {
-      return await this.#cells.read(home, (tx) => findServer(tx, id));
-    } catch (error) {
-      throw isRefusal(error, 503) && home !== null && !this.#cells.isUp(home) ? cellDown(error.message) : error;
-    }
   }
 }

@@ -8,7 +8,7 @@ import type { Server } from '../../model/server.ts';
 import { features } from '../versions.ts';
 import type { Needs } from './dependencies.ts';
 import { editable, editsOf } from './fields.ts';
-import { actionFor, isCellDown, noSuchServer, requireUnlocked, type Located } from './lookup.ts';
+import { actionFor, noSuchServer, requireUnlocked, type Located } from './lookup.ts';
 import { present } from './present.ts';
 import { addressesView, serverView, unknownServerView } from './view.ts';
 
@@ -28,7 +28,7 @@ export function serverRoutes(deps: Needs<'db' | 'clock' | 'lookup' | 'hosts' | '
         try {
           return await lookup.locate(caller, params.id);
         } catch (error) {
-          if (!(isCellDown(error) || isRefusal(error, 503)) || !version.has(features.downCells)) throw error;
+          if (!isRefusal(error, 503) || !version.has(features.downCells)) throw error;
           return lookup.mapped(caller, params.id);
         }
       },
