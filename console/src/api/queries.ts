@@ -6,6 +6,7 @@ import {
   type UseMutationResult,
   type UseQueryResult,
 } from '@tanstack/react-query';
+import { flushSync } from 'react-dom';
 import { ApiError, bodyOf, exchange, type Call } from './http.ts';
 import { currentSession, lapseSession, onSessionChange } from './session.ts';
 
@@ -66,8 +67,8 @@ export const useAction = <Input = void, Body = unknown>(
   useMutation({
     mutationFn: (input: Input) => request<Body>(callFor(input)),
     onSuccess(body) {
-      onDone?.(body);
-      // After the next render, so that a page which `onDone` left does not ask for what is gone.
-      setTimeout(() => void queryClient.invalidateQueries());
+      // Rendered at once, so that a page which `onDone` left does not ask for what is gone.
+      flushSync(() => onDone?.(body));
+      void queryClient.invalidateQueries();
     },
   });
