@@ -11,6 +11,7 @@ import re
 import sys
 import time
 import unittest
+from types import SimpleNamespace
 
 POLL_SECONDS = 0.05
 
@@ -78,14 +79,19 @@ class Recorder(unittest.TestResult):
         self.record(test, "failed", "Tempest expects it to fail.")
 
 
+def shorten_waits():
+    # Tempest's intervals are whole seconds: 1 is slow, and 0 would spin.
+    sleep = time.sleep
+    time.sleep = lambda seconds: sleep(seconds or POLL_SECONDS)
+    # Debian's build waits ten seconds before it deletes a subnet, for Neutron's sake. Berth needs no such grace.
+    importlib.import_module("tempest.lib.services.network.subnets_client").time = SimpleNamespace(sleep=lambda _: None)
+
+
 def main(plan_file, results_file):
     with open(plan_file) as file:
         plan = json.load(file)
 
-    # Tempest's intervals are whole seconds: 1 is slow, and 0 would spin.
-    sleep = time.sleep
-    time.sleep = lambda seconds: sleep(seconds or POLL_SECONDS)
-
+    shorten_waits()
     modules = [importlib.import_module(each) for name in plan["modules"] for each in module_names(name)]
     loaded = flatten(map(unittest.defaultTestLoader.loadTestsFromModule, modules))
     # A class that one module imports from another is loaded with both.
