@@ -1,9 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, createReadStream, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { Pool, request } from 'undici';
 import { stringify } from 'yaml';
 import type { Call } from '../src/app/demo/own-client.ts';
@@ -57,6 +58,8 @@ export async function whileServing<T>(
   args: readonly string[],
   work: (served: Served) => Promise<T>,
 ): Promise<T> {
+  const logPath = join(directory, 'berth.log');
+  const log = openSync(logPath, 'w');
   const launched = performance.now();
   const profiling = process.env.BENCH_PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${process.env.BENCH_PROFILE}`] : [];
   const child = spawn(
@@ -64,13 +67,13 @@ export async function whileServing<T>(
     [...profiling, 'bin/berth', 'serve', '--data', join(directory, 'data'), '--listen', '127.0.0.1:0', ...args],
     {
       env: { ...process.env, BERTH_ADMIN_PASSWORD: PASSWORD },
-      stdio: ['ignore', 'pipe', 'inherit'],
+      stdio: ['ignore', 'pipe', log],
     },
   );
   const exited = once(child, 'exit');
   const pid = child.pid ?? 0;
   try {
-    for await (const line of createInterface(child.stdout)) {
+    for await (const line of createInterface(child.stdout as Readable)) {
       const url = /ready at (\S+)\. /.exec(line)?.[1];
       if (url === undefined) continue;
       const memory = () => memoryOf(pid);
@@ -80,6 +83,10 @@ export async function whileServing<T>(
   } finally {
     child.kill();
     await exited;
+    closeSync(log);
+    // All but the line for each request and each operation.
+    for await (const line of createInterface(createReadStream(logPath)))
+      if (!line.startsWith('{"level":30,')) console.error(line);
   }
 }
 

@@ -1,10 +1,11 @@
 import { dirname } from 'node:path';
+import type { Registry } from 'prom-client';
 import { auditRoutes } from '../audit/index.ts';
 import { systemClock, type Clock } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
 import { startDecisions } from '../decisions/index.ts';
 import { startFleet } from '../fleet/index.ts';
-import { plainErrorBody, serveHttp, type Api, type RuleTable } from '../http/index.ts';
+import { plainErrorBody, type Api, type RuleTable } from '../http/index.ts';
 import { startNotifications } from '../notifications/index.ts';
 import { Outbox, Sagas, type SagaSettings } from '../saga/index.ts';
 import { startBaremetal } from '../services/baremetal/index.ts';
@@ -23,6 +24,7 @@ import { claimForMode } from './mode.ts';
 import { operatorRoutes } from './operator-routes.ts';
 import { startParts, type Parts } from './parts.ts';
 import { permissionRoutes } from './permission-routes.ts';
+import { preparePort, type Port } from './port.ts';
 import { makeProbes } from './probes.ts';
 import { rehearsalRoutes } from './rehearsal/routes.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
@@ -48,13 +50,14 @@ export interface CloudPlan {
   readonly adminPassword?: string | undefined;
   readonly log: Log;
   readonly clock?: Clock;
+  /** What `/metrics` has besides the cloud's own. */
+  readonly metrics?: Registry;
   /** Runs once the APIs answer, and before `/healthz` does. */
   readonly furnish?: (cloud: Cloud) => Promise<void>;
   readonly sagas?: Pick<SagaSettings, 'decorate' | 'patience'>;
 }
 
-export interface Cloud {
-  readonly url: string;
+export interface Cloud extends Port {
   readonly cloudsFile: string;
   readonly apis: readonly Api[];
   readonly simulator: Simulator;
@@ -68,7 +71,8 @@ const withValuesFrom = (table: RuleTable, changes: RuleTable = {}): RuleTable =>
   Object.fromEntries(Object.entries(table).map(([name, rule]) => [name, changes[name] ?? rule]));
 
 /** Starts the parts from the lowest up. Each leaves its way to stop with `onStop`. */
-async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise<Cloud> {
+async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
+  const { onStop, kept, stop } = parts;
   const { directory, log, clock = systemClock } = plan;
   const { settings, cellConnections, cellTransports } = plan.configuration;
   for (const section of ['keystone_authtoken', 'placement_database'] as const) {
@@ -78,6 +82,8 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
 
   const rules = allRules.map((table) => withValuesFrom(table, plan.rules));
   const policy = loadPolicy(rules, settings.oslo_policy.policy_file, (warning) => log.warn({}, warning));
+  const openPort = preparePort(plan, parts);
+  const probes = makeProbes(plan.metrics);
   const store = await openStore({ directory, connection: settings.database.connection, cellConnections, clock, log });
   onStop(() => store.close());
   await claimForMode(plan.twin ? 'twin' : 'cloud', directory, store.api);
@@ -91,7 +97,6 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
   const decisions = await kept(startDecisions(base));
   const fleet = await kept(startFleet({ ...base, images }));
   const outbox = await kept(Outbox.open(base));
-  const probes = makeProbes();
   const notifications = await kept(startNotifications({ ...base, cellTransports, outbox, metrics: probes.metrics }));
   const sagas = await Sagas.open({ ...base, ...plan.sagas });
   const networks = await startNetwork({ ...base, sagas, decisions, fleet, leases: outbox, onStop });
@@ -146,27 +151,18 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
     ...permissionRoutes(rules),
     ...operatorRoutes({ ...base, sagas }),
     ...fixRoutes({ decisions, lookout: compute.lookout, settings }),
-    ...rehearsalRoutes({ url: (): string => server.url, catalog, plugins: settings.filter_scheduler.plugins }),
+    ...rehearsalRoutes({ port: (): Port => port, catalog, plugins: settings.filter_scheduler.plugins }),
     ...[decisions, placement, fleet, baremetal, networks, shares, compute].flatMap((part) => part.berthRoutes),
   ];
   const berthApi = { prefix: '/berth', routes: berthRoutes, errorBody: plainErrorBody };
   const services = [identity, placement, images, networks, baremetal, shares, compute];
   const rootApi = { ...probes.api, routes: [...probes.api.routes, ...consoleRoutes] };
   const apis = [rootApi, berthApi, ...services.map(({ api }) => api)];
-  const server = await serveHttp({
-    ...plan.listen,
-    apis,
-    policy,
-    authenticate,
-    log,
-    cors: settings.cors,
-    observe: probes.observe,
-  });
-  onStop(() => server.close());
-  cloudsFile.publish(server.url);
+  const port = await openPort({ apis, policy, authenticate, probes });
+  cloudsFile.publish(port.publicUrl, port.cacert);
 
   const cloud = {
-    url: server.url,
+    ...port,
     cloudsFile: cloudsFile.path,
     apis,
     simulator,
@@ -176,7 +172,7 @@ async function assemble(plan: CloudPlan, { onStop, kept, stop }: Parts): Promise
     stop,
   };
   await plan.furnish?.(cloud);
-  probes.markReady();
+  probes.mark('ready');
   return cloud;
 }
 

@@ -12,7 +12,7 @@ import { readYamlFile } from './yaml-file.ts';
 const CLOUD = ['clouds', 'berth'];
 const MAX_BYTES = 1024 * 1024;
 const HEADING =
-  ' Each start of Berth sets the auth_url of the cloud "berth", and keeps everything else as you leave it.';
+  ' Each start of Berth sets the auth_url of the cloud "berth", and its cacert if it knows one. The rest stays as you leave it.';
 
 /**
  * The `clouds.yaml` of a data directory. Pass `adminPassword` to `startIdentity`, and call `publish` once the port is
@@ -23,8 +23,8 @@ export interface CloudsFile {
   readonly path: string;
   /** Chooses the password for a first start, and has saved it durably when it returns. */
   readonly adminPassword: () => string;
-  /** Points the cloud `berth` at `url`, such as `http://127.0.0.1:8770`. */
-  readonly publish: (url: string) => void;
+  /** Points the cloud `berth` at `url`, such as `http://127.0.0.1:8770`. Without `cacert`, one that is there stays. */
+  readonly publish: (url: string, cacert?: string) => void;
 }
 
 export interface CloudsFileSettings {
@@ -49,8 +49,17 @@ const newCloud = (authUrl: string) => ({
   identity_api_version: '3',
 });
 
+interface Address {
+  readonly authUrl: string;
+  readonly cacert: string | undefined;
+}
+
 /** Gives the new text of the file, or nothing if it is right as it is. */
-function revised(text: string, authUrl: string, passwords: { first?: string; given?: string }): string | undefined {
+function revised(
+  text: string,
+  { authUrl, cacert }: Address,
+  passwords: { first?: string; given?: string },
+): string | undefined {
   // With every value read as text, the operator's own are written back as they were spelled.
   const document: Document = parseDocument(text, { schema: 'failsafe' });
   const [fault] = document.errors;
@@ -60,9 +69,12 @@ function revised(text: string, authUrl: string, passwords: { first?: string; giv
   for (const at of [['clouds'], CLOUD]) if (document.getIn(at) === '') document.deleteIn(at);
   const isNew = !document.hasIn(CLOUD);
   const password = passwords.first ?? (isNew ? passwords.given : undefined);
-  if (password === undefined && document.getIn([...CLOUD, 'auth', 'auth_url']) === authUrl) return undefined;
+  const isTrusting = cacert === undefined || document.getIn([...CLOUD, 'cacert']) === cacert;
+  if (password === undefined && isTrusting && document.getIn([...CLOUD, 'auth', 'auth_url']) === authUrl)
+    return undefined;
   if (isNew) document.setIn(CLOUD, new Document(newCloud(authUrl)).contents);
   document.setIn([...CLOUD, 'auth', 'auth_url'], authUrl);
+  if (!isTrusting) document.setIn([...CLOUD, 'cacert'], quoted(cacert));
   if (password !== undefined) document.setIn([...CLOUD, 'auth', 'password'], quoted(password));
   return document.toString({ lineWidth: 0 });
 }
@@ -86,11 +98,15 @@ export function cloudsFileIn({ directory, password, log }: CloudsFileSettings): 
       writeSecretFile(waitingPath, chosen);
       return chosen;
     },
-    publish(url) {
+    publish(url, cacert) {
       const first = existsSync(waitingPath) ? readFileSync(waitingPath, 'utf8') : undefined;
       const authUrl = url + identityCatalogEntry.path;
       try {
-        const text = revised(existsSync(path) ? readTextFile(path, MAX_BYTES) : '', authUrl, { first, given });
+        const text = revised(
+          existsSync(path) ? readTextFile(path, MAX_BYTES) : '',
+          { authUrl, cacert },
+          { first, given },
+        );
         if (text !== undefined) writeSecretFile(path, text);
         rmSync(waitingPath, { force: true });
       } catch (error) {

@@ -1,6 +1,6 @@
 import { auditRoute } from '../audit/index.ts';
 import { systemClock } from '../base/clock.ts';
-import { plainErrorBody, serveHttp, type Api } from '../http/index.ts';
+import { plainErrorBody, type Api } from '../http/index.ts';
 import { connectToKeystone, startIdentity, type ExternalIdentity } from '../services/identity/index.ts';
 import { startPlacement } from '../services/placement/index.ts';
 import { openStore, type Database } from '../store/index.ts';
@@ -10,16 +10,16 @@ import { loadPolicy } from './config/index.ts';
 import { claimForMode } from './mode.ts';
 import { startParts, type Parts } from './parts.ts';
 import { WAY_IN } from './placement-only-options.ts';
+import { preparePort, type Port } from './port.ts';
 import { makeProbes } from './probes.ts';
 import { allRules } from './tables.ts';
 
 export type PlacementOnlyPlan = Pick<
   CloudPlan,
-  'directory' | 'listen' | 'configuration' | 'adminPassword' | 'log' | 'clock'
+  'directory' | 'listen' | 'configuration' | 'adminPassword' | 'log' | 'clock' | 'metrics'
 >;
 
-export interface PlacementOnly {
-  readonly url: string;
+export interface PlacementOnly extends Port {
   /** Absent when tokens come from a Keystone. */
   readonly cloudsFile: string | undefined;
   stop(): Promise<void>;
@@ -65,10 +65,13 @@ function mounted(placement: Api, berth: Api): Api[] {
   ];
 }
 
-async function assemble(plan: PlacementOnlyPlan, { onStop, kept, stop }: Parts): Promise<PlacementOnly> {
+async function assemble(plan: PlacementOnlyPlan, parts: Parts): Promise<PlacementOnly> {
+  const { onStop, kept, stop } = parts;
   const { directory, log, clock = systemClock } = plan;
   const { settings } = plan.configuration;
   const policy = loadPolicy(allRules, settings.oslo_policy.policy_file, (warning) => log.warn({}, warning));
+  const openPort = preparePort(plan, parts);
+  const probes = makeProbes(plan.metrics);
   const keystone = await externalIdentity(plan);
   const connection = settings.placement_database.connection ?? settings.database.connection;
   const store = await openStore({ directory, connection, foreign: UPSTREAM_PLACEMENT, clock, log });
@@ -81,22 +84,17 @@ async function assemble(plan: PlacementOnlyPlan, { onStop, kept, stop }: Parts):
 
   const routes = [auditRoute({ clock, audited: [placement] }), ...placement.berthRoutes];
   const berthApi = { prefix: '/berth', routes, errorBody: plainErrorBody };
-  const probes = makeProbes();
-  const server = await serveHttp({
-    ...plan.listen,
+  const port = await openPort({
     // Of two APIs at the root, the first words the 404s.
     apis: [...mounted(placement.api, berthApi), probes.api, ...(own ? [own.api] : [])],
     policy,
     authenticate: identity.authenticate,
     challenge: keystone?.challenge,
-    log,
-    cors: settings.cors,
-    observe: probes.observe,
+    probes,
   });
-  onStop(() => server.close());
-  own?.cloudsFile.publish(server.url);
-  probes.markReady();
-  return { url: server.url, cloudsFile: own?.cloudsFile.path, stop };
+  own?.cloudsFile.publish(port.publicUrl, port.cacert);
+  probes.mark('ready');
+  return { ...port, cloudsFile: own?.cloudsFile.path, stop };
 }
 
 /** Starts Placement alone, for another cloud's Nova. If it fails to start, it leaves nothing running. */

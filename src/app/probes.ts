@@ -1,45 +1,62 @@
-import { Histogram, Registry } from 'prom-client';
-import { Reply, openRoute, plainErrorBody, type Api } from '../http/index.ts';
+import { Counter, Histogram, Registry } from 'prom-client';
+import { Reply, openRoute, plainErrorBody, type Api, type Exchange } from '../http/index.ts';
+
+type Health = 'starting' | 'ready' | 'stopping';
 
 export interface Probes {
   readonly api: Api;
   readonly metrics: Registry;
-  readonly observe: (prefix: string, status: number, seconds: number) => void;
-  markReady(): void;
+  readonly observe: (exchange: Exchange) => void;
+  mark(health: Health): void;
 }
 
-/** `/healthz` and `/metrics`, for load balancers and monitoring. Neither says anything of a project. */
-export function makeProbes(): Probes {
-  let ready = false;
-  const registry = new Registry();
+function countRequests(registry: Registry): Probes['observe'] {
   const durations = new Histogram({
     name: 'berth_http_request_duration_seconds',
-    help: 'Time to answer a request, by API and status.',
+    help: 'Time to answer a request, by API and status. Long polls are left out.',
     labelNames: ['api', 'status'],
     buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10],
     registers: [registry],
   });
+  const requests = new Counter({
+    name: 'berth_http_requests_total',
+    help: 'Requests answered, by route and status.',
+    labelNames: ['api', 'route', 'status'],
+    registers: [registry],
+  });
+  return ({ api: prefix, route, status, seconds }) => {
+    const api = prefix.slice(1);
+    requests.inc({ api, route: route ? `${route.method} ${route.path}` : 'none', status });
+    if (route?.routine !== 'long-poll') durations.observe({ api, status }, seconds);
+  };
+}
+
+/** `/healthz` and `/metrics`, for load balancers and monitoring. Neither says anything of a host or a project. */
+export function makeProbes(metrics = new Registry()): Probes {
+  let health: Health = 'starting';
   const routes = [
     openRoute({
       method: 'GET',
       path: '/healthz',
       open: 'load balancers hold no token',
-      handle: () => new Reply({ status: ready ? 200 : 503, body: { status: ready ? 'ready' : 'starting' } }),
+      routine: 'call',
+      handle: () => new Reply({ status: health === 'ready' ? 200 : 503, body: { status: health } }),
     }),
     openRoute({
       method: 'GET',
       path: '/metrics',
       open: 'Prometheus holds no token',
+      routine: 'call',
       handle: async () =>
-        new Reply({ headers: { 'content-type': registry.contentType }, body: Buffer.from(await registry.metrics()) }),
+        new Reply({ headers: { 'content-type': metrics.contentType }, body: Buffer.from(await metrics.metrics()) }),
     }),
   ];
   return {
     api: { prefix: '', routes, errorBody: plainErrorBody },
-    metrics: registry,
-    observe: (prefix, status, seconds) => durations.observe({ api: prefix.slice(1), status }, seconds),
-    markReady() {
-      ready = true;
+    metrics,
+    observe: countRequests(metrics),
+    mark(latest) {
+      health = latest;
     },
   };
 }

@@ -1,5 +1,9 @@
 import { resolve } from 'node:path';
-import { destination, pino, type DestinationStream } from 'pino';
+import type { DestinationStream } from 'pino';
+import { systemClock } from '../base/clock.ts';
+import { withDeadline } from '../base/deadline.ts';
+import { OperatorError } from '../base/errors.ts';
+import type { Log } from '../base/log.ts';
 import { startCloud, type Cloud, type CloudPlan } from './cloud.ts';
 import { configurationOf, readAssignments, type Assignment, type Presets } from './config/index.ts';
 import { DEMO_HOSTS, DEMO_RULES, demoPresets } from './demo/hardware.ts';
@@ -7,7 +11,9 @@ import { writeDemoRules } from './demo/metal.ts';
 import { DEMO_POOLS, startDemoActiveIq } from './demo/storage.ts';
 import { furnishDemo, nextSteps } from './demo/tour.ts';
 import { readFleetFile, type FleetFile } from './fleet-file.ts';
+import { jsonLog } from './json-log.ts';
 import { startPlacementOnly } from './placement-only.ts';
+import type { Port } from './port.ts';
 import { allOptions } from './tables.ts';
 
 export interface ServeOptions {
@@ -26,17 +32,39 @@ export interface Surroundings {
   readonly env: NodeJS.ProcessEnv;
   /** Takes what people read. */
   readonly print: (text: string) => void;
-  /** Standard error, if absent. */
-  readonly logTo?: DestinationStream;
+  readonly logTo: DestinationStream;
+  readonly metrics?: CloudPlan['metrics'];
   /** Stronger than the files and the variables. */
   readonly overrides?: readonly Assignment[];
 }
 
+export interface Served extends Pick<Cloud, 'url' | 'stop'> {
+  /** A `stop` that first lets requests finish. Rejects if the rest takes too long, and the process should then exit. */
+  shutDown(): Promise<void>;
+}
+
+/** How long the parts get to stop once the port has closed. Only a database that does not answer needs so long. */
+const STOP_PARTS_MS = 15_000;
+
+function served({ url, drain }: Port, stop: Cloud['stop'], log: Log): Served {
+  async function shutDown(): Promise<void> {
+    log.info({}, 'stopping');
+    await drain();
+    await withDeadline({ clock: systemClock, deadlineMs: STOP_PARTS_MS }, stop).catch(() => {
+      throw new OperatorError(`Not everything had stopped after ${STOP_PARTS_MS / 1000} s. Is the database answering?`);
+    });
+  }
+  return { url, stop, shutDown };
+}
+
+const readyAt = ({ url, publicUrl }: Port): string =>
+  `Berth is ready at ${url}${publicUrl === url ? '' : `. Clients call it ${publicUrl}`}.`;
+
 /** Starts a cloud as `berth serve` does. It changes nothing that the whole process shares: `startCloud()` calls it too. */
 export async function serve(
   { data, listen, config, fleet, snapshot, demo, placementOnly }: ServeOptions,
-  { env, print, logTo = destination({ dest: 2, sync: true }), overrides = [] }: Surroundings,
-): Promise<Pick<Cloud, 'url' | 'stop'>> {
+  { env, print, logTo, metrics, overrides = [] }: Surroundings,
+): Promise<Served> {
   const directory = resolve(data);
   const load = (presets: Presets<typeof allOptions>) =>
     configurationOf(allOptions, [...readAssignments(config, env), ...overrides], presets);
@@ -48,9 +76,9 @@ export async function serve(
   const needsStandIn = demo && fleet === undefined && given.settings.netapp_active_iq.aiq_hostname === undefined;
   const standIn = needsStandIn ? await startDemoActiveIq(presets) : undefined;
   const configuration = standIn ? load(standIn.presets) : given;
-  const log = pino({ level: configuration.settings.DEFAULT.debug ? 'debug' : 'info', base: undefined }, logTo);
+  const log = jsonLog(logTo, configuration.settings.DEFAULT);
   for (const warning of configuration.warnings) log.warn({}, warning);
-  const plan = { directory, listen, configuration, log, adminPassword: env.BERTH_ADMIN_PASSWORD };
+  const plan = { directory, listen, configuration, log, metrics, adminPassword: env.BERTH_ADMIN_PASSWORD };
 
   if (placementOnly) {
     const placement = await startPlacementOnly(plan);
@@ -58,8 +86,8 @@ export async function serve(
       placement.cloudsFile === undefined
         ? `checks tokens at ${configuration.settings.keystone_authtoken.auth_url ?? ''}`
         : `has its own users, as no Keystone is named. The admin's credentials are in ${placement.cloudsFile}`;
-    print(`Berth is ready at ${placement.url}. It serves Placement only, and ${tokens}.`);
-    return placement;
+    print(`${readyAt(placement)} It serves Placement only, and ${tokens}.`);
+    return served(placement, () => placement.stop(), log);
   }
 
   const own = typeof fleet === 'string' ? readFleetFile(fleet) : fleet;
@@ -77,7 +105,7 @@ export async function serve(
     throw error;
   });
   if (twin) print(twin.describe(configuration));
-  print(`Berth is ready at ${cloud.url}. The admin's credentials are in ${cloud.cloudsFile}.`);
+  print(`${readyAt(cloud)} The admin's credentials are in ${cloud.cloudsFile}.`);
   if (demo) print(nextSteps(cloud));
-  return { url: cloud.url, stop: () => cloud.stop().finally(() => standIn?.stop()) };
+  return served(cloud, () => cloud.stop().finally(() => standIn?.stop()), log);
 }

@@ -3,7 +3,7 @@ import { auditRules } from '../audit/index.ts';
 import type { Settings } from '../base/options.ts';
 import { decisionOptions, decisionRules } from '../decisions/index.ts';
 import { fleetOptions, fleetRules } from '../fleet/index.ts';
-import { baseRules, corsOptions } from '../http/index.ts';
+import { baseRules } from '../http/index.ts';
 import { notificationOptions } from '../notifications/index.ts';
 import { baremetalOptions, baremetalRules } from '../services/baremetal/index.ts';
 import { computeOptions, computeRules } from '../services/compute/index.ts';
@@ -23,11 +23,12 @@ import { fixRules } from './fixes/routes.ts';
 import { operatorRules } from './operator-routes.ts';
 import { permissionRules } from './permission-routes.ts';
 import { placementOnlyOptions } from './placement-only-options.ts';
+import { portOptions } from './port.ts';
 import { rehearsalRules } from './rehearsal/routes.ts';
 
 export const allOptions = mergeOptions(
   coreOptions,
-  corsOptions,
+  portOptions,
   decisionOptions,
   fleetOptions,
   identityOptions,

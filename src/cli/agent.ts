@@ -9,6 +9,7 @@ import { parseAddress, type OvsdbAddress } from '../ovsdb/address.ts';
 import { BACKEND_NAME, BACKEND_NAME_RULE } from '../protocol/names.ts';
 import { addCloudOptions, connectToCloud } from './cloud-client/index.ts';
 import { cellOption, createJoinToken, expected, hostName, wholeNumber, zoneOption } from './host-arguments.ts';
+import { exitSoon, stopSignal } from './signals.ts';
 
 const MAX_TOKEN_FILE_BYTES = 1_024;
 const GUEST_OPTIONS = ['libvirtUri', 'virtType', 'ovsdb', 'imageCacheGb', 'allocationRatio', 'reserved'];
@@ -145,17 +146,18 @@ export function addAgentCommand(program: Command): void {
     .addOption(new Option('--no-guests', 'only serve shares, without libvirt').conflicts(GUEST_OPTIONS))
     .action(async (options: AgentOptions, command: Command) => {
       checkShareOptions(options, command);
-      const [{ runHostAgent }, { destination, pino }] = await Promise.all([
+      const [{ runHostAgent }, { jsonLog }, { standardError }] = await Promise.all([
         import('../app/host-agent.ts'),
-        import('pino'),
+        import('../app/json-log.ts'),
+        import('../app/log-outlet.ts'),
       ]);
-      const log = pino({ base: undefined }, destination({ dest: 2, sync: true }));
+      const log = jsonLog(standardError());
       const stop = new AbortController();
-      for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
+      void stopSignal().then(() => stop.abort());
       await runHostAgent(
         options,
         { findCloud: cloudFinder(options, command, log), log, print: console.log },
         stop.signal,
-      );
+      ).finally(exitSoon);
     });
 }

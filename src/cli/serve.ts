@@ -1,6 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ServeOptions } from '../app/serve.ts';
+import { endBy, exitSoon, stopSignal } from './signals.ts';
 
 const DEFAULT_LISTEN = '127.0.0.1:8770';
 
@@ -48,16 +49,19 @@ export function addServeCommand(program: Command): void {
       if (options.snapshot === undefined) setFlagsFromString('--semi-space-growth-factor=1');
       // V8 would take a search's state for long-lived after one collection in mid-request, and triple every later pause.
       setFlagsFromString('--no-allocation-site-pretenuring');
-      const { serve } = await import('../app/serve.ts');
+      const [{ serve }, { standardError }, { processMetrics }] = await Promise.all([
+        import('../app/serve.ts'),
+        import('../app/log-outlet.ts'),
+        import('../app/process-metrics.ts'),
+      ]);
+      const logTo = standardError();
+      const surroundings = { env: process.env, print: console.log, logTo, metrics: processMetrics(logTo) };
       // Listens from before "ready" is printed. A signal that comes sooner ends the process, which any start survives.
-      const signal = new Promise<NodeJS.Signals>((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
-      const cloud = await Promise.race([serve(options, { env: process.env, print: console.log }), signal]);
-      if (typeof cloud === 'string') {
-        process.kill(process.pid, cloud);
-        return;
-      }
+      const signal = stopSignal();
+      const cloud = await Promise.race([serve(options, surroundings), signal]);
+      if (typeof cloud === 'string') endBy(cloud);
       setFlagsFromString('--semi-space-growth-factor=2');
       await signal;
-      await cloud.stop();
+      await cloud.shutDown().finally(exitSoon);
     });
 }

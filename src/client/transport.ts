@@ -68,13 +68,14 @@ function causeOf(cloud: CloudSettings, error: unknown): string {
   return `its certificate is not trusted (${message}). Name its authority with ${setting}.`;
 }
 
-export function transportFor(cloud: CloudSettings): Transport {
+/** With `socketPath`, every request goes to that Unix socket. */
+export function transportFor(cloud: CloudSettings, socketPath?: string): Transport {
   const expected = `a number of seconds above 0, at most ${MAX_TIMEOUT_SECONDS}`;
   const seconds = read(cloud, 'api_timeout', expected, parseSeconds) ?? DEFAULT_TIMEOUT_SECONDS;
   const timeout = Math.ceil(seconds * 1000);
   // The signal does not reach a connection that is still being made, so that has a time-out of its own.
   const dispatcher = new Agent({
-    connect: { ...tlsOf(cloud), timeout },
+    connect: { ...tlsOf(cloud), timeout, socketPath },
     headersTimeout: 0,
     bodyTimeout: 0,
     maxResponseSize: MAX_REPLY_BYTES,

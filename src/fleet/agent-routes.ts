@@ -111,6 +111,7 @@ export function agentRoutes(context: FleetContext): Route[] {
       method: 'POST',
       path: AGENT_PATHS.poll,
       open,
+      routine: 'long-poll',
       body: pollRequest,
       handle(request) {
         checkProtocol(request.body);
@@ -122,6 +123,7 @@ export function agentRoutes(context: FleetContext): Route[] {
       method: 'POST',
       path: AGENT_PATHS.results,
       open,
+      routine: 'call',
       body: resultsRequest,
       async handle(request) {
         checkProtocol(request.body);
@@ -134,6 +136,7 @@ export function agentRoutes(context: FleetContext): Route[] {
       method: 'POST',
       path: AGENT_PATHS.answers,
       open,
+      routine: 'call',
       body: answerRequest,
       async handle(request) {
         checkProtocol(request.body);

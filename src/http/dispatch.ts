@@ -4,6 +4,7 @@ import { Refusal, badRequest, notFound, unauthorized } from '../base/errors.ts';
 import { clip } from '../base/text.ts';
 import type { Api } from './api.ts';
 import { Caller, type Authenticate } from './caller.ts';
+import type { Progress } from './exchange.ts';
 import { DEFAULT_MAX_BODY_BYTES, readJsonBody } from './json-body.ts';
 import type { Microversion } from './microversion.ts';
 import type { Policy } from './policy/policy.ts';
@@ -73,16 +74,20 @@ export async function dispatch(
   onPath: readonly Route[],
   request: OpenRequest,
   message: IncomingMessage,
+  progress: Progress,
 ): Promise<ReplyParts> {
   const { version, query } = request;
   const candidates = routesFor(onPath, message.method ?? '', version);
   let route = candidates[0] as Route;
+  progress.route = route.action === undefined ? route : { ...route, action: undefined };
   const caller = 'open' in route ? undefined : await identify(guard, request);
+  progress.caller = caller;
 
   let reading: Promise<unknown> | undefined;
   const readBody = () =>
     (reading ??= readJsonBody(message, api.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES, route.consumes));
   if (route.action !== undefined) route = routeForAction(api, candidates, await readBody(), version);
+  progress.route = route;
 
   async function validated(): Promise<unknown> {
     const known = typeof route.query === 'function' ? route.query(version) : route.query;

@@ -19,13 +19,15 @@ export interface OpenRequest<Path extends string = string> {
   readonly headers: IncomingHttpHeaders;
   readonly version: Microversion;
   readonly requestId: string;
+  /** The client's IP address, as far as trusted proxies tell. */
+  readonly client: string;
   /** Scheme and authority as the client used them, such as `http://cloud:8770`. */
   readonly origin: string;
   /** `origin` with the API's prefix. */
   readonly baseUrl: string;
   /** The unread body, for a route that declares no `body` schema. */
   readonly stream: IncomingMessage;
-  /** Aborts when the client goes away. */
+  /** Aborts when the client goes away, and for a long poll also when the port is closing. */
   readonly signal: () => AbortSignal;
   /** Long work calls this between its slices. It lets other requests through, and throws if the client has left. */
   readonly pause: () => Promise<void>;
@@ -52,6 +54,8 @@ interface Endpoint<Path extends string, Body extends TSchema> extends VersionRan
   readonly consumes?: readonly string[];
   /** The default is 200, or 204 when the handler returns nothing. */
   readonly status?: number;
+  /** A program calls it all the time, so only a refusal is worth a line in the log. A long poll is also not timed. */
+  readonly routine?: 'call' | 'long-poll';
 }
 
 /** The steps run in this order: `load`, the policy check, validation, `handle`. */

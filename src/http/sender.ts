@@ -23,24 +23,40 @@ export function parseNetwork(text: string): string {
   throw new OperatorError(`"${clip(text)}" is not an address or a network such as 10.0.0.0/24`);
 }
 
-/**
- * Gives the function that says who sent a request: the nearest hop that is not a trusted proxy. An IPv6 sender is its
- * /64, since one machine may use all of that.
- */
-export function senderBehind(trustedProxies: readonly string[]): (message: IncomingMessage) => string {
-  const networks = trustedProxies.map((network) => ipaddr.parseCIDR(network));
-  const isTrusted = (address: Address): boolean =>
-    networks.some((network) => network[0].kind() === address.kind() && address.match(network));
+/** The proxies whose word is taken for who sent a request. */
+export class Proxies {
+  readonly #networks: readonly [Address, number][];
 
-  return ({ socket, headers }) => {
-    const hops = String(headers['x-forwarded-for'] ?? '').split(',');
-    let sender = addressIn(socket.remoteAddress ?? '');
-    while (sender && isTrusted(sender)) {
+  constructor(networks: readonly string[]) {
+    this.#networks = networks.map((network) => ipaddr.parseCIDR(network));
+  }
+
+  sent({ socket }: IncomingMessage): boolean {
+    return this.#includes(addressIn(socket.remoteAddress ?? ''));
+  }
+
+  /** The nearest hop that is not one of them. */
+  clientOf({ socket, headers }: IncomingMessage): string {
+    const peer = socket.remoteAddress?.replace(/^::ffff:/, '') ?? 'unknown';
+    const hops = headers['x-forwarded-for']?.toString().split(',');
+    if (!hops) return peer;
+    let client = addressIn(peer);
+    while (this.#includes(client)) {
       const earlier = addressIn(hops.pop() ?? '');
       if (!earlier) break;
-      sender = earlier;
+      client = earlier;
     }
-    if (sender?.kind() !== 'ipv6') return sender?.toString() ?? 'unknown';
-    return `${ipaddr.IPv6.networkAddressFromCIDR(`${sender.toString()}/64`).toString()}/64`;
-  };
+    return client?.toString() ?? peer;
+  }
+
+  #includes(address: Address | undefined): boolean {
+    return this.#networks.some((network) => network[0].kind() === address?.kind() && address.match(network));
+  }
+}
+
+/** Whom a limit counts a client as. An IPv6 client is its /64, since one machine may use all of that. */
+export function senderOf(client: string): string {
+  const address = addressIn(client);
+  if (address?.kind() !== 'ipv6') return client;
+  return `${ipaddr.IPv6.networkAddressFromCIDR(`${address.toString()}/64`).toString()}/64`;
 }

@@ -1,32 +1,29 @@
 import type { OutgoingHttpHeaders } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { Server, type AddressInfo } from 'node:net';
 import { Readable } from 'node:stream';
+import { setTimeout as delay } from 'node:timers/promises';
+import { Server as TlsServer, type SecureContextOptions } from 'node:tls';
 import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
 import { groupBy } from '../base/collections.ts';
-import {
-  OperatorError,
-  Refusal,
-  TooManyRequests,
-  badRequest,
-  messageOf,
-  notFound,
-  systemCodeOf,
-} from '../base/errors.ts';
-import { newRequestId } from '../base/ids.ts';
+import { OperatorError, Refusal, TooManyRequests, messageOf, notFound, systemCodeOf } from '../base/errors.ts';
+import { asRequestId, newRequestId } from '../base/ids.ts';
 import type { Log } from '../base/log.ts';
 import { clip } from '../base/text.ts';
 import { giveWay } from '../base/turnstile.ts';
 import { plainErrorBody, type Api } from './api.ts';
 import { corsHeaders, type CorsSettings } from './cors.ts';
 import { MethodNotAllowed, dispatch, type Guard } from './dispatch.ts';
+import type { Exchange, Progress } from './exchange.ts';
+import { Forwarding, strippedPrefixOf, type ForwardingSettings } from './forwarding.ts';
+import { withInnerDoor, type OwnAddress } from './inner-door.ts';
 import { refuseUnstorableEscapes } from './json-body.ts';
 import { UNVERSIONED, negotiate, versionHeaders, type Microversion } from './microversion.ts';
 import { Pieces, sendPieces } from './pieces.ts';
 import { pathsOf, withoutProject } from './project-paths.ts';
 import { Query } from './query.ts';
 import { Reply, type OpenRequest, type ReplyParts, type Route } from './route.ts';
+import { Traffic } from './traffic.ts';
 
-const AUTHORITY = /^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i;
 /** Longer than any long poll, and the only bound on an upload, which may rightly take hours. */
 const SILENT_CONNECTION_MS = 300_000;
 const CLOSE_GRACE_MS = 2_000;
@@ -42,59 +39,78 @@ export interface HttpSettings extends Guard {
   /** The `WWW-Authenticate` header of each 401. */
   readonly challenge?: string | undefined;
   readonly cors?: CorsSettings;
-  /** Hears of each answered request, for metrics. */
-  readonly observe?: (prefix: string, status: number, seconds: number) => void;
+  readonly forwarding?: ForwardingSettings;
+  /** With this the port speaks only HTTPS. */
+  readonly tls?: SecureContextOptions | undefined;
+  /** Hears of each answered request. */
+  readonly observe?: (exchange: Exchange) => void;
 }
 
 export interface HttpServer {
   readonly url: string;
+  /** For calling these APIs from this process or a child of it. The address holds until `work` ends. */
+  readonly withOwnAddress: <T>(work: (own: OwnAddress) => Promise<T>) => Promise<T>;
+  /** Shows another certificate to new connections. */
+  renew(tls: SecureContextOptions): void;
+  /** Serves on for the delay, and closes once no request is under way. Gives how many the time-out cut short. */
+  drain(times: { delayMs: number; timeoutMs: number }): Promise<number>;
+  /** Gives requests only a moment. */
   close(): Promise<void>;
+}
+
+/** A request on its way to an answer. */
+interface Visit extends Progress {
+  readonly api: Api;
+  readonly request: FastifyRequest;
+  readonly reply: FastifyReply;
+  readonly client: string;
 }
 
 const NO_API: Api = { prefix: '', routes: [], errorBody: plainErrorBody };
 
-/**
- * Behind a proxy that ends TLS, links with `http` would have clients send their tokens in clear. The headers need no
- * trust: like Host, they change only the links in the sender's own reply.
- */
-function schemeOf({ headers }: FastifyRequest): string {
-  const stated = /^[^,]*\bproto="?(\w+)/i.exec(headers.forwarded ?? '')?.[1] ?? headers['x-forwarded-proto'];
-  return /^https\b/i.test(String(stated)) ? 'https' : 'http';
-}
-
-/** What a proxy took off the path of an API that is served at the root. Links repeat it, so it must be plain. */
-function strippedPrefixOf({ headers }: FastifyRequest): string {
-  const stated = headers['x-forwarded-prefix'];
-  return stated === undefined ? '' : (/^((?:\/[\w.~-]{1,64}){1,8})\/?$/.exec(String(stated))?.[1] ?? '');
-}
-
-function describe(api: Api, version: Microversion, request: FastifyRequest, reply: FastifyReply): OpenRequest {
+function describe(visit: Visit, version: Microversion, forwarding: Forwarding, traffic: Traffic): OpenRequest {
+  const { api, request, reply, client } = visit;
   const queryAt = request.url.indexOf('?');
   refuseUnstorableEscapes(request.url);
-  // Links repeat the Host header, so it must be a plain authority.
-  if (!AUTHORITY.test(request.host)) throw badRequest('The Host header is missing or malformed.');
-  const origin = `${schemeOf(request)}://${request.host}`;
+  const origin = forwarding.originOf(request.raw);
   return {
     params: request.params as Record<string, string>,
     query: new Query(queryAt < 0 ? '' : request.url.slice(queryAt + 1)),
     headers: request.headers,
     version,
     requestId: request.id,
+    client,
     origin,
-    baseUrl: origin + (api.prefix || strippedPrefixOf(request)),
+    baseUrl: origin + (api.prefix || strippedPrefixOf(request.raw)),
     stream: request.raw,
     signal() {
       const gone = new AbortController();
-      if (reply.raw.destroyed) gone.abort();
-      reply.raw.once('close', () => {
-        gone.abort();
-      });
+      const end = (): void => gone.abort();
+      if (reply.raw.destroyed) end();
+      reply.raw.once('close', end);
+      if (visit.route?.routine === 'long-poll') traffic.hold(reply.raw, end);
       return gone.signal;
     },
     async pause() {
       await giveWay();
       if (reply.raw.destroyed) throw new Refusal(CLIENT_LEFT, 'The client went away.');
     },
+  };
+}
+
+function exchangeOf({ api, request, client, route, caller }: Visit, status: number, seconds: number): Exchange {
+  const globalId = request.headers['x-openstack-request-id'];
+  return {
+    api: api.aliasOf ?? api.prefix,
+    method: request.method,
+    route,
+    params: request.params as Record<string, string>,
+    requestId: request.id,
+    globalRequestId: globalId === undefined ? undefined : asRequestId(String(globalId)),
+    client,
+    caller,
+    status,
+    seconds,
   };
 }
 
@@ -122,7 +138,10 @@ function send(reply: FastifyReply, { status = 200, headers = {}, body }: ReplyPa
 
 /** Fastify routes and speaks HTTP. Its body parsing and validation are bypassed, being too lenient for these APIs. */
 export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
-  const { apis, policy, log, observe } = settings;
+  const { apis, policy, log, tls, observe } = settings;
+  const forwarding = new Forwarding(settings.forwarding);
+  const traffic = new Traffic();
+  let isLeaving = false;
   const cors = settings.cors?.allowed_origin.length ? settings.cors : undefined;
   const byLongestPrefix = apis.toSorted((a, b) => b.prefix.length - a.prefix.length);
   const apiOf = (url: string): Api =>
@@ -144,9 +163,10 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
     api: Api,
     request: FastifyRequest,
     reply: FastifyReply,
-    produce: (version: Microversion) => Promise<ReplyParts>,
+    produce: (visit: Visit, version: Microversion) => Promise<ReplyParts>,
   ): Promise<FastifyReply> {
     const started = performance.now();
+    const visit: Visit = { api, request, reply, client: forwarding.proxies.clientOf(request.raw) };
     let version: Microversion | undefined;
     let parts: ReplyParts;
     reply.header('x-openstack-request-id', request.id);
@@ -155,7 +175,7 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
     try {
       version = api.microversions ? negotiate(api.microversions, request.headers) : UNVERSIONED;
       if (api.microversions) reply.headers(versionHeaders(api.microversions, version));
-      parts = cors && request.method === 'OPTIONS' ? { status: 200 } : await produce(version);
+      parts = cors && request.method === 'OPTIONS' ? { status: 200 } : await produce(visit, version);
     } catch (error) {
       const refusal = asRefusal(error, request);
       if (refusal instanceof MethodNotAllowed) reply.header('allow', refusal.allowed.join(', '));
@@ -170,7 +190,9 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
       const vary = [parts.headers?.vary ?? reply.getHeader('vary') ?? [], 'Origin'].flat().join(', ');
       parts = { ...parts, headers: { ...parts.headers, ...corsHeaders(cors, request.method, request.headers), vary } };
     }
-    observe?.(api.aliasOf ?? api.prefix, parts.status ?? 200, (performance.now() - started) / 1000);
+    // A client that connects again is sent to another replica.
+    if (isLeaving) reply.header('connection', 'close');
+    observe?.(exchangeOf(visit, parts.status ?? 200, (performance.now() - started) / 1000));
     return send(reply, parts);
   }
 
@@ -188,6 +210,7 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
     throw new Error('Routes carry no Fastify schemas.');
   };
   const app = Fastify({
+    ...(tls && { https: tls }),
     genReqId: newRequestId,
     exposeHeadRoutes: false,
     connectionTimeout: SILENT_CONNECTION_MS,
@@ -195,6 +218,7 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     frameworkErrors: refuseMalformed,
   });
+  traffic.watch(app.server);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', (_request, _payload, done) => {
     done(null);
@@ -208,8 +232,8 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
       if (unknown) throw new Error(`${unknown.method} ${api.prefix}${path} names a policy rule that has no default.`);
       for (const served of pathsOf(api, path)) {
         app.all(api.prefix + served, (request, reply) =>
-          answer(api, request, reply, async (version) =>
-            dispatch(settings, api, routes, describe(api, version, request, reply), request.raw),
+          answer(api, request, reply, async (visit, version) =>
+            dispatch(settings, api, routes, describe(visit, version, forwarding, traffic), request.raw, visit),
           ),
         );
       }
@@ -225,14 +249,35 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
     throw new OperatorError(`Cannot listen on ${host}:${port}: ${cause}. Choose another address with --listen.`);
   }
   const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
+  const { port: taken } = app.server.address() as AddressInfo;
+  const url = `${tls ? 'https' : 'http'}://${reachable.includes(':') ? `[${reachable}]` : reachable}:${taken}`;
+
+  async function closeBy(deadline: number): Promise<number> {
+    isLeaving = true;
+    // HTTP's own close would also cut each connection whose reply is complete and has yet to reach a slow client.
+    Server.prototype.close.call(app.server);
+    traffic.releaseLongPolls();
+    const cut = await traffic.finish(deadline);
+    traffic.cutConnections();
+    await app.close();
+    return cut;
+  }
+
   return {
-    url: `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${(app.server.address() as AddressInfo).port}`,
+    url,
+    withOwnAddress: (work) => (tls ? withInnerDoor((...pair) => app.routing(...pair), work) : work({ url })),
+    renew(context) {
+      if (app.server instanceof TlsServer) app.server.setSecureContext(context);
+    },
+    async drain({ delayMs, timeoutMs }) {
+      isLeaving = true;
+      const deadline = performance.now() + delayMs + timeoutMs;
+      // The port stays open meanwhile, since a request may be waiting for what an agent has yet to send.
+      await Promise.all([delay(delayMs), traffic.finish(deadline)]);
+      return closeBy(deadline);
+    },
     async close() {
-      const impatience = setTimeout(() => {
-        app.server.closeAllConnections();
-      }, CLOSE_GRACE_MS);
-      await app.close();
-      clearTimeout(impatience);
+      await closeBy(performance.now() + CLOSE_GRACE_MS);
     },
   };
 }

@@ -25,7 +25,8 @@ describe('berth serve', () => {
       code: 1,
       stderr: expect.stringMatching(/^berth: Cannot listen on .*another program/),
     });
-    expect([await server.kill(), server.stderr]).toEqual([0, '']);
+    expect(await server.kill()).toBe(0);
+    expect(server.stderr).not.toMatch(/^(?!\{"level":30,)./m);
   });
 
   it('furnishes the demo once, and says where each server went', async () => {

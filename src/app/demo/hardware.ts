@@ -6,7 +6,8 @@ import { demoRuleFile } from './metal.ts';
 
 /** The features that are off by default. A configuration file still has the last word. */
 export const demoPresets = (directory: string): Presets<typeof allOptions> => ({
-  DEFAULT: { router_scheduler_driver: 'AZLeastRoutersScheduler' },
+  // In a terminal, a line for each request would push the tour off the screen.
+  DEFAULT: { router_scheduler_driver: 'AZLeastRoutersScheduler', request_log: process.stderr.isTTY ? 'none' : 'all' },
   scheduler: { image_metadata_prefilter: true, query_placement_for_image_type_support: true },
   conductor: { enable_trait_based_networking: true, trait_based_networking_config_file: demoRuleFile(directory) },
 });

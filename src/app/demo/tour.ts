@@ -44,11 +44,7 @@ interface Tour {
   readonly print: (text: string) => void;
 }
 
-/** On the first start, fills the cloud through its own API, and says where each server went and why. */
-export async function furnishDemo(cloud: Cloud, { directory, withServers, print }: Tour): Promise<void> {
-  const marker = join(directory, 'demo-furnished');
-  if (existsSync(marker)) return;
-  const call = ownClient(cloud.url, await cloud.issueAdminToken());
+async function giveTour(call: Call, { withServers, print }: Tour): Promise<void> {
   const ids = new Map([...(await furnish(call)), ...(await addRouterFlavors(call))]);
   await addShareTypes(call);
   if (withServers) {
@@ -71,15 +67,23 @@ export async function furnishDemo(cloud: Cloud, { directory, withServers, print 
     const outcome = await outcomeOf(call, 'share', await addSampleShare(call));
     print(`  ${SAMPLE_SHARE.name} (share type ${SAMPLE_SHARE.type}): ${outcome}\n`);
   }
+}
+
+/** On the first start, fills the cloud through its own API, and says where each server went and why. */
+export async function furnishDemo(cloud: Cloud, tour: Tour): Promise<void> {
+  const marker = join(tour.directory, 'demo-furnished');
+  if (existsSync(marker)) return;
+  const token = await cloud.issueAdminToken();
+  await cloud.withOwnAddress((own) => giveTour(ownClient(own, token), tour));
   writeFileSync(marker, '');
 }
 
 const shellWord = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
-export function nextSteps({ url, cloudsFile }: Cloud): string {
+export function nextSteps({ publicUrl, cloudsFile }: Cloud): string {
   const program = relative(process.cwd(), process.argv[1] ?? '') === 'bin/berth' ? 'bin/berth' : 'berth';
   return [
-    `\nOpen the console at ${url}/ and log in as admin, with the password in that file.`,
+    `\nOpen the console at ${publicUrl}/ and log in as admin, with the password in that file.`,
     '\nTry these next, in another terminal:\n',
     `  export OS_CLIENT_CONFIG_FILE=${shellWord(cloudsFile)}`,
     '  openstack --os-cloud berth server create --wait --flavor small --image legacy --network private mine',

@@ -13,8 +13,10 @@ export async function rehearseApart(order: Order, timeLeftMs: number, cancel: Ab
   const child = fork(builtFile('rehearser.js'), {
     execArgv: [`--max-old-space-size=${MOST_HEAP_MIB}`],
     serialization: 'advanced',
-    stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+    stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
   });
+  // A child that inherited the log's pipe would make it a blocking one, for this process too.
+  child.stderr?.on('data', (text: Buffer) => process.stderr.write(text));
   let outcome: Outcome | undefined;
   function finish(given?: Outcome): void {
     outcome ??= given;

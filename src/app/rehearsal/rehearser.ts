@@ -13,8 +13,8 @@ import { prefilter, whatIfReport } from './what-if.ts';
 /** Fewer than a command's, to leave the server time for others. */
 const READS_AT_ONCE = 4;
 
-function readCloud({ url, paths, token }: Order): Promise<Snapshot> {
-  const send = transportFor({ source: 'this server', values: new Map() });
+function readCloud({ server: { url, socketPath }, paths, token }: Order): Promise<Snapshot> {
+  const send = transportFor({ source: 'this server', values: new Map() }, socketPath);
   const urlOf = (service: string): string => url + (own(paths, service) ?? '/berth');
   async function request(service: string, method: string, path: string, { version }: { version?: string }) {
     const headers = { ...(version !== undefined && versionHeader(service, version)), 'x-auth-token': token };

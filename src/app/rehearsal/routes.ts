@@ -1,4 +1,4 @@
-import { Reply, route, type CallerRequest, type Route, type RuleTable } from '../../http/index.ts';
+import { Reply, route, type CallerRequest, type HttpServer, type Route, type RuleTable } from '../../http/index.ts';
 import type { CatalogEntry } from '../../services/identity/index.ts';
 import { Lane } from '../lane.ts';
 import { drainRequest, whatIfRequest } from './requests.ts';
@@ -13,27 +13,29 @@ export const rehearsalRules: RuleTable = { [WHAT_IF]: 'rule:context_is_admin', [
 const PATIENCE_MS = 240_000;
 
 interface RehearsalDeps extends Pick<Order, 'plugins'> {
-  /** The server has none until it listens. */
-  readonly url: () => string;
+  /** There is none until the server listens. */
+  readonly port: () => Pick<HttpServer, 'withOwnAddress'>;
   readonly catalog: readonly CatalogEntry[];
 }
 
 /** They change nothing, and keep nothing. */
-export function rehearsalRoutes({ url, catalog, plugins }: RehearsalDeps): Route[] {
+export function rehearsalRoutes({ port, catalog, plugins }: RehearsalDeps): Route[] {
   const paths = Object.fromEntries(catalog.map(({ type, path }) => [type, path]));
   const lane = new Lane('what-ifs and drain plans');
 
   async function answer(task: Task, { caller, headers, signal, pause }: CallerRequest): Promise<Reply> {
     const deadline = performance.now() + PATIENCE_MS;
-    const order = { task, url: url(), paths, plugins, token: String(headers['x-auth-token']) };
+    const order = { task, paths, plugins, token: String(headers['x-auth-token']) };
     const { rehearseApart } = await import('./apart.ts');
     return lane.run(caller.credentials.project?.id ?? '', async () => {
       await pause();
-      const body = await rehearseApart(order, deadline - performance.now(), signal()).catch(async (error: unknown) => {
-        // A client that has left is no fault.
-        await pause();
-        throw error;
-      });
+      const body = await port()
+        .withOwnAddress((server) => rehearseApart({ ...order, server }, deadline - performance.now(), signal()))
+        .catch(async (error: unknown) => {
+          // A client that has left is no fault.
+          await pause();
+          throw error;
+        });
       return new Reply({ body });
     });
   }

@@ -1,6 +1,7 @@
 // What the server asks of the process that rehearses, and what it hears back.
 import { badRequest } from '../../base/errors.ts';
 import type { DrainOptions, Scope } from '../../drain/plan/index.ts';
+import type { OwnAddress } from '../../http/index.ts';
 import type { Question } from '../../rehearsal/index.ts';
 import type { DrainRequest, WhatIfRequest } from './requests.ts';
 
@@ -10,9 +11,8 @@ export type Task =
 
 export interface Order {
   readonly task: Task;
-  /** Where the server itself listens. */
-  readonly url: string;
-  /** By type, each service's path below `url`. */
+  readonly server: OwnAddress;
+  /** By type, each service's path on the server. */
   readonly paths: Readonly<Record<string, string>>;
   /** The caller's, so that an answer shows nothing that they could not read. */
   readonly token: string;

@@ -2,7 +2,7 @@ import type { Clock } from '../../base/clock.ts';
 import { OperatorError, unauthorized } from '../../base/errors.ts';
 import type { Log } from '../../base/log.ts';
 import type { Settings } from '../../base/options.ts';
-import { senderBehind, type Api, type Authenticate } from '../../http/index.ts';
+import { type Api, type Authenticate } from '../../http/index.ts';
 import { migrate, type Database, type ReadTx, type WriteTx } from '../../store/index.ts';
 import { identityApi } from './api/api.ts';
 import { bootstrap } from './auth/bootstrap.ts';
@@ -79,7 +79,6 @@ export async function startIdentity({
       passwords,
       tokens,
       logins,
-      senderOf: senderBehind(settings.login_limit.trusted_proxies),
       catalog: catalogOf(listed ? catalog : [identityCatalogEntry, ...catalog]),
     }),
     firstStart,

@@ -1,5 +1,4 @@
 import { option, type OptionTable } from '../../base/options.ts';
-import { parseNetwork } from '../../http/index.ts';
 import { DEFAULT_ROUNDS } from './auth/passwords.ts';
 
 export const identityOptions = {
@@ -23,11 +22,6 @@ export const identityOptions = {
       60,
       'How many wrong passwords an address may send for all users in a minute. 0 is no limit.',
       { min: 0, max: 60_000 },
-    ),
-    trusted_proxies: option.list(
-      ['127.0.0.1/32', '::1/128'],
-      "The addresses or networks of the proxies whose X-Forwarded-For header gives a client's address.",
-      parseNetwork,
     ),
   },
 } satisfies OptionTable;

@@ -79,7 +79,8 @@ it.each([
   { name: 'hops that are no addresses', from: (at) => `unknown-${at}` },
 ])('sees one sender behind $name', async ({ trusted, from }) => {
   const { guess } = await scene({
-    login_limit: { failures_per_user: 2, ...(trusted && { trusted_proxies: trusted }) },
+    login_limit: { failures_per_user: 2 },
+    oslo_middleware: trusted && { trusted_proxies: trusted },
   });
   expect(await guess(10, (at) => [from(at), 'admin'])).toEqual(about(2));
 });

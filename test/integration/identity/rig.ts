@@ -1,4 +1,4 @@
-import { Policy, baseRules, serveHttp } from '../../../src/http/index.ts';
+import { Policy, baseRules, forwardingOptions, serveHttp } from '../../../src/http/index.ts';
 import { identityOptions, identityRules, startIdentity } from '../../../src/services/identity/index.ts';
 import { httpClient, ok } from '../../support/client.ts';
 import { manualClock } from '../../support/clock.ts';
@@ -26,7 +26,8 @@ export async function startRig({ store, settings, overrides, adminPassword = () 
   });
   const policy = new Policy([baseRules, identityRules], overrides);
   const { api, authenticate } = identity;
-  const server = await serveHttp({ apis: [api], authenticate, policy, log, host: '127.0.0.1', port: 0 });
+  const forwarding = settingsOf(forwardingOptions, settings);
+  const server = await serveHttp({ apis: [api], authenticate, policy, log, forwarding, host: '127.0.0.1', port: 0 });
   afterwards(() => server.close());
 
   const as = (token) => httpClient(`${server.url}/identity/v3`, token ? { 'x-auth-token': token } : {});

@@ -1,4 +1,3 @@
-import type { IncomingMessage } from 'node:http';
 import { Type, type Static } from 'typebox';
 import { badRequest, forbidden, notFound, unauthorized } from '../../../base/errors.ts';
 import { clip } from '../../../base/text.ts';
@@ -7,6 +6,7 @@ import {
   closed,
   openRoute,
   route,
+  senderOf,
   type CallerRequest,
   type OpenRequest,
   type Route,
@@ -85,12 +85,11 @@ function logIn(logins: Logins, { identity, scope }: Auth, address: string): Prom
 export interface AuthDeps {
   readonly db: Database;
   readonly logins: Logins;
-  readonly senderOf: (message: IncomingMessage) => string;
   readonly tokens: TokenCache;
   readonly catalog: readonly CatalogService[];
 }
 
-export function authRoutes({ db, logins, senderOf, tokens, catalog }: AuthDeps): Route[] {
+export function authRoutes({ db, logins, tokens, catalog }: AuthDeps): Route[] {
   const tokenReply = (request: OpenRequest, token: IssuedToken): Reply =>
     new Reply({
       // The last tells Berth's commands that its own API is beside this service.
@@ -121,7 +120,7 @@ export function authRoutes({ db, logins, senderOf, tokens, catalog }: AuthDeps):
       query: ['nocatalog'],
       body: loginBody,
       status: 201,
-      handle: async (request) => tokenReply(request, await logIn(logins, request.body.auth, senderOf(request.stream))),
+      handle: async (request) => tokenReply(request, await logIn(logins, request.body.auth, senderOf(request.client))),
     }),
     ...(['GET', 'HEAD'] as const).map((method) =>
       route({

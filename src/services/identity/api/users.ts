@@ -1,7 +1,7 @@
 import { Type, type Static } from 'typebox';
 import { badRequest } from '../../../base/errors.ts';
 import { clip } from '../../../base/text.ts';
-import { closed, nullable, openRoute, route, type Route } from '../../../http/index.ts';
+import { closed, nullable, openRoute, route, senderOf, type Route } from '../../../http/index.ts';
 import type { ReadTx } from '../../../store/index.ts';
 import { MAX_PASSWORD_LENGTH, type Passwords } from '../auth/passwords.ts';
 import { removeAssignments } from '../db/assignments.ts';
@@ -46,7 +46,7 @@ async function changed(tx: ReadTx, user: Values, given: Fields, hash: string | n
   };
 }
 
-export function userRoutes({ db, passwords, logins, senderOf }: AuthDeps & { readonly passwords: Passwords }): Route[] {
+export function userRoutes({ db, passwords, logins }: AuthDeps & { readonly passwords: Passwords }): Route[] {
   const all = { path: '/v3/users', target: targetFrom } as const;
   const one = { path: '/v3/users/:user', target: targetFrom } as const;
   const hashOf = async (given: Fields) => (given.password ? passwords.hash(given.password) : given.password);
@@ -120,9 +120,9 @@ export function userRoutes({ db, passwords, logins, senderOf }: AuthDeps & { rea
       path: '/v3/users/:user/password',
       open: 'The original password is the proof.',
       body: closed({ user: closed({ original_password: Type.String({ maxLength: MAX_PASSWORD_LENGTH }), password }) }),
-      handle: ({ params, stream, body: { user } }) =>
+      handle: ({ params, client, body: { user } }) =>
         logins.changePassword(
-          { user: { id: params.user }, password: user.original_password, address: senderOf(stream) },
+          { user: { id: params.user }, password: user.original_password, address: senderOf(client) },
           user.password,
         ),
     }),

@@ -74,7 +74,7 @@ export class LoginLimit {
     const { address } = attempt;
     this.#log.warn(
       { address },
-      'too many wrong passwords; if this is a proxy, add it to [login_limit] trusted_proxies',
+      'too many wrong passwords; if this is a proxy, add it to [oslo_middleware] trusted_proxies',
     );
   }
 
