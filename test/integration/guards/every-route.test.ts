@@ -1,6 +1,5 @@
 import { expect, it } from 'vitest';
 import { clip } from '../../../src/base/text.ts';
-import { ok } from '../../support/client.ts';
 import { testLog } from '../../support/log.ts';
 import { inflations, mutator } from './mutations.ts';
 import { cloudWithRoutes } from './routes.ts';
@@ -92,38 +91,3 @@ it(
   },
   120_000 * ROUNDS,
 );
-
-const FOR_ANYONE =
-  /^GET .*((domains|regions)\/:id|:alias|defaults|rule-types\/:type|v2\.0\/flavors(\/:id)?)$|^POST .*os-(keypairs|server-groups)$/;
-
-it("keeps a project's resources, and the administrator's routes, from members of any other scope", async () => {
-  const { routes, ids, admin, logIn, send } = await cloudWithRoutes(testLog());
-  const outsider = await admin.addUser('member', 'outside');
-  const [member] = (await ok(admin.identity.get('/roles?name=member'))).roles;
-  for (const scope of ['domains/default', 'system']) {
-    await ok(admin.identity.put(`/${scope}/users/${outsider.userId}/roles/${member.id}`));
-  }
-  const scopes = [{ project: { id: outsider.projectId } }, { domain: { id: 'default' } }, { system: { all: true } }];
-  const tokens = await Promise.all([...scopes, 'unscoped'].map((scope) => logIn(outsider, scope)));
-
-  const [, domainToken, systemToken] = tokens;
-  const catalogIds = [ids.services, ids.endpoints];
-  const hidden = Object.values(ids).filter((id) => /^[\da-f-]{32,36}$/.test(id) && !catalogIds.includes(id));
-
-  const leaks = [];
-  for (const route of routes.filter(({ name, isOpen }) => !isOpen && !FOR_ANYONE.test(name))) {
-    const request = await route.valid();
-    const isRead = ['GET', 'HEAD'].includes(route.method);
-    const isList = isRead && Object.keys(request.params).length === 0;
-    for (const token of tokens) {
-      // A role on the domain or the system shows users, projects and assignments, as in Keystone.
-      if (isRead && route.prefix === '/identity' && [domainToken, systemToken].includes(token)) continue;
-      // A member of the system operates every node, as in Ironic.
-      if (route.prefix === '/baremetal' && token === systemToken) continue;
-      const { status, body } = await send(token, { ...request, query: {} });
-      const isKept = isList ? !hidden.some((id) => JSON.stringify(body).includes(id)) : status >= 400;
-      if (!isKept) leaks.push(`${route.name} gave ${status} to token ${tokens.indexOf(token)}`);
-    }
-  }
-  expect(leaks).toEqual([]);
-});

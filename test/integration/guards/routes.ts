@@ -3,7 +3,7 @@ import { hostGroup, startTestCloud } from '../../support/cloud.ts';
 import { HOST_CREDENTIAL, furnish } from './furnishings.ts';
 import { SPARE_POOL } from './share-administration.ts';
 import { SHARE_POOL, spareShareFor } from './shares.ts';
-import { QUERIES, validBodies } from './valid-requests.ts';
+import { queriesFor, validBodies } from './valid-requests.ts';
 
 /** A route at the newest microversion that has it. */
 function describeRoute({ prefix, microversions }, route, ids, bodies, admin) {
@@ -17,6 +17,14 @@ function describeRoute({ prefix, microversions }, route, ids, bodies, admin) {
     ids[`${prefix}/${before}`] ?? ids[before] ?? 'word',
   ]);
   const versionHeaders = versions.map(({ text }) => ({ 'openstack-api-version': `${microversions.service} ${text}` }));
+  const mediaType = path.endsWith('/file') ? 'application/octet-stream' : route.consumes?.[0];
+  const bare = () => ({
+    method: route.method,
+    path,
+    params: Object.fromEntries(params),
+    query: queriesFor(ids)[name] ?? {},
+    headers: { ...versionHeaders.at(-1), ...(mediaType && { 'content-type': mediaType }) },
+  });
   return {
     name,
     prefix,
@@ -26,14 +34,13 @@ function describeRoute({ prefix, microversions }, route, ids, bodies, admin) {
     queryNames: resolved(route.query),
     versionHeaders,
     hasExample: makeBody !== undefined,
-    valid: async () => ({
-      method: route.method,
-      path,
-      params: { ...Object.fromEntries(params), ...(await spareShareFor(admin, route.action)) },
-      query: QUERIES[name] ?? {},
-      headers: { ...versionHeaders.at(-1), ...(route.consumes && { 'content-type': route.consumes[0] }) },
-      body: await makeBody?.(),
-    }),
+    /** Without a body, whose making may change the cloud. */
+    bare,
+    async valid() {
+      const request = bare();
+      const params = { ...request.params, ...(await spareShareFor(admin, route.action)) };
+      return { ...request, params, body: await makeBody?.() };
+    },
   };
 }
 
@@ -45,6 +52,7 @@ export async function cloudWithRoutes(log) {
   const cloud = await startTestCloud({
     hosts: [hostGroup({ count: 2, vcpus: 4096, memory_mb: 2 ** 22, gateway: true })],
     pools: [SPARE_POOL, SHARE_POOL],
+    config: '[DEFAULT]\ndefault_share_type = guarded\n',
     log,
   });
   const ids = await furnish(cloud.admin);

@@ -9,16 +9,19 @@ import { hostReport, joinRequest } from './furnishings.ts';
 import { shareAdministrationBodies } from './share-administration.ts';
 import { shareBodies } from './shares.ts';
 
+export const PUBLIC_KEY = `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${'A'.repeat(43)}`;
+
 let serial = 0;
 const name = () => `name-${++serial}`;
 
 /** The query that a route needs, or one that its other parameters depend on. */
-export const QUERIES = {
+export const queriesFor = (ids) => ({
+  'GET /share/v2/share-access-rules': { share_id: ids.shares },
   'GET /placement/usages': { project_id: 'p', user_id: 'u', consumer_type: 'INSTANCE' },
   'GET /placement/resource_providers': { resources: 'VCPU:1', required: 'CUSTOM_THING', name: 'provider' },
   'GET /placement/allocation_candidates': { resources: 'VCPU:1', resources_A: 'DISK_GB:1', group_policy: 'none' },
   'GET /image/v2/images': { sort: 'name:asc', size_min: '1', created_at: 'gt:2020-01-01', name: 'in:a,b', tag: 'a' },
-};
+});
 
 /** For each route that takes a body, a function that gives a valid one. A key ends with the action, if there is one. */
 export function validBodies(admin, ids) {
@@ -228,7 +231,7 @@ export function validBodies(admin, ids) {
       'POST /flavors/:id/action addTenantAccess': () => ({ addTenantAccess: { tenant: ids.projects } }),
       'POST /flavors/:id/action removeTenantAccess': () => ({ removeTenantAccess: { tenant: ids.projects } }),
       'POST /os-keypairs': () => ({
-        keypair: { name: name(), public_key: `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${'A'.repeat(43)}` },
+        keypair: { name: name(), public_key: PUBLIC_KEY },
       }),
       'POST /os-server-groups': () => ({
         server_group: { name: 'a', policy: 'anti-affinity', rules: { max_server_per_host: 2 } },
