@@ -120,8 +120,8 @@ export class Agent {
     return false;
   }
 
-  forgetOldTombstones(): void {
-    const cutoff = this.#clock.now() - TOMBSTONE_MS;
+  forgetOldTombstones(keptMs = TOMBSTONE_MS): void {
+    const cutoff = this.#clock.now() - keptMs;
     for (const [key, { goneAt = Infinity }] of this.#ledger.entries()) {
       if (goneAt < cutoff) this.#ledger.set(key, undefined);
     }

@@ -15,7 +15,7 @@ import { startImages } from '../services/image/index.ts';
 import { startNetwork } from '../services/network/index.ts';
 import { startPlacement } from '../services/placement/index.ts';
 import { startShares, type Shares } from '../services/share/index.ts';
-import { openStore } from '../store/index.ts';
+import { openStore, startPurging } from '../store/index.ts';
 import { cloudsFileIn } from './clouds-file.ts';
 import { loadPolicy, type Configuration } from './config/index.ts';
 import { consoleRoutes } from './console-files.ts';
@@ -94,7 +94,7 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
   const identity = await startIdentity({ ...base, catalog, adminPassword: cloudsFile.adminPassword });
   const placement = await kept(startPlacement(base));
   const images = await kept(startImages(base));
-  const decisions = await kept(startDecisions(base));
+  const decisions = await startDecisions(base);
   const fleet = await kept(startFleet({ ...base, images }));
   const outbox = await kept(Outbox.open(base));
   const notifications = await kept(startNotifications({ ...base, cellTransports, outbox, metrics: probes.metrics }));
@@ -145,6 +145,9 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
   // Sagas start after the hosts and stop before them, or a restart would look like a host's failure.
   onStop(() => sagas.stop());
   sagas.resume();
+  const purges = [decisions, fleet, notifications, sagas, baremetal, compute, shares].flatMap((part) => part.purges);
+  const purging = startPurging(base, purges);
+  onStop(() => purging.stop());
 
   const berthRoutes = [
     ...auditing,

@@ -12,10 +12,12 @@ import type { Log } from '../base/log.ts';
 import { periodically } from '../base/periodic.ts';
 import type { Fleet, FleetMember, ImageDepot, PlacedGuest } from '../fleet/index.ts';
 import type { Order } from '../protocol/messages.ts';
+import { DAY_MS, type RetentionSettings } from '../store/index.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
 import { withBackends, type SimulatedPool } from './simulated-pools.ts';
 
-const TIDY_MS = 24 * 3_600_000;
+/** Tidying reads every ledger, so it is done only this often in the life of a tombstone. */
+const TIDIES_PER_LIFE = 7;
 
 export interface SimulatorDependencies {
   /** With its listener in place. */
@@ -25,6 +27,7 @@ export interface SimulatorDependencies {
   readonly directory: string;
   readonly clock: Clock;
   readonly log: Log;
+  readonly settings: RetentionSettings;
   /** All the simulated hosts and pools that there should be. With neither, those of the last start carry on. */
   readonly hosts?: readonly SimulatedHost[] | undefined;
   readonly pools?: readonly SimulatedPool[] | undefined;
@@ -163,12 +166,18 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
     },
     answer: (name, question) => machineNamed(name)?.agent.answer(question) ?? Promise.resolve({ error: unknown(name) }),
   });
-  const tidying = periodically(dependencies, 'tidying simulated hosts', TIDY_MS, () => {
-    const used = new Set(journal.sections());
-    for (const host of hosts.values())
-      if (used.has(ledgerOf(host))) machineNamed(host.name)?.agent.forgetOldTombstones();
-    return Promise.resolve();
-  });
+  const keptMs = dependencies.settings.retention.tombstone_days * DAY_MS;
+  const tidying = periodically(
+    dependencies,
+    'tidying simulated hosts',
+    Math.min(DAY_MS, keptMs / TIDIES_PER_LIFE),
+    () => {
+      const used = new Set(journal.sections());
+      for (const host of hosts.values())
+        if (used.has(ledgerOf(host))) machineNamed(host.name)?.agent.forgetOldTombstones(keptMs);
+      return Promise.resolve();
+    },
+  );
 
   function hypervisorOf(host: string): SimulatedHypervisor {
     const hypervisor = machineNamed(host)?.guest;

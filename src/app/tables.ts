@@ -18,6 +18,7 @@ import { imageOptions, imageRules } from '../services/image/index.ts';
 import { networkOptions, networkRules } from '../services/network/index.ts';
 import { placementOptions, placementRules } from '../services/placement/index.ts';
 import { shareOptions, shareRules } from '../services/share/index.ts';
+import { retentionOptions } from '../store/index.ts';
 import { coreOptions, mergeOptions } from './config/index.ts';
 import { fixRules } from './fixes/routes.ts';
 import { operatorRules } from './operator-routes.ts';
@@ -30,6 +31,7 @@ export const allOptions = mergeOptions(
   coreOptions,
   portOptions,
   decisionOptions,
+  retentionOptions,
   fleetOptions,
   identityOptions,
   keystoneOptions,

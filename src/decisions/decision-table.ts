@@ -1,7 +1,7 @@
 import type { Selectable } from 'kysely';
 import { chunks } from '../base/collections.ts';
 import { condense, type Explanation, type Reschedule } from '../scheduling/index.ts';
-import { prepared, type ReadTx, type WriteTx } from '../store/index.ts';
+import { PURGED_AT_ONCE, prepared, type ReadTx, type WriteTx } from '../store/index.ts';
 import { decisionTables as tables, searchColumnsOf, searchKey, type DecisionRow } from './schema.ts';
 
 export interface DecisionRecord {
@@ -25,7 +25,6 @@ const MOST_STEPS = 24;
 const MOST_NOTES = 4;
 const MOST_LISTED = 20;
 const MOST_READ = 1000;
-const PRUNE_BATCH = 2000;
 
 const encode = ({ steps, notes, ...rest }: Explanation): string =>
   JSON.stringify({ ...rest, steps: condense(steps, MOST_STEPS), notes: notes?.slice(0, MOST_NOTES) });
@@ -82,15 +81,15 @@ export async function decisionsAbout(tx: ReadTx, resourceId: string): Promise<St
   return all.filter(({ explanation }, at) => at < MOST_LISTED || kinds.indexOf(explanation.candidate_kind) === at);
 }
 
-/** Deletes one batch of the oldest records that are past either bound, and says whether more may be left. */
-export async function pruneDecisions(tx: WriteTx, maxRecords: number, maxAgeMs: number): Promise<boolean> {
+/** Deletes one batch of the oldest records that are past either bound, and gives how many. */
+export async function pruneDecisions(tx: WriteTx, maxRecords: number, maxAgeMs: number): Promise<number> {
   const all = tables(tx).selectFrom('decisions').select(['id', 'created_at']);
   // Counting back would read the whole table while boots wait. Ids have gaps only where a write rolled back.
   const newest = await all.orderBy('id', 'desc').limit(1).executeTakeFirst();
   const lastSurplusId = (newest?.id ?? 0) - maxRecords;
-  const oldest = await all.orderBy('id').limit(PRUNE_BATCH).execute();
+  const oldest = await all.orderBy('id').limit(PURGED_AT_ONCE).execute();
   const last = oldest.findLast((row) => row.id <= lastSurplusId || row.created_at < tx.now - maxAgeMs);
-  if (!last) return false;
+  if (!last) return 0;
   await tables(tx).deleteFrom('decisions').where('id', '<=', last.id).execute();
-  return last === oldest[PRUNE_BATCH - 1];
+  return oldest.indexOf(last) + 1;
 }

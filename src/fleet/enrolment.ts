@@ -1,10 +1,11 @@
 // Join tokens and host credentials. Both are 256 random bits, so a plain hash keeps them safe at rest.
 import { createHash, randomBytes } from 'node:crypto';
+import { sql } from 'kysely';
 import { conflict, forbidden, unauthorized } from '../base/errors.ts';
 import { newUuid } from '../base/ids.ts';
 import type { AgentReport } from '../protocol/host-report.ts';
 import { DEFAULT_CELL } from '../protocol/names.ts';
-import type { ReadTx, WriteTx } from '../store/index.ts';
+import { purgeOf, type Database, type Purge, type ReadTx, type WriteTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import { saveHosts, selectHosts } from './registry.ts';
 import { tables, type HostRow } from './tables.ts';
@@ -36,9 +37,8 @@ export async function issueJoinToken(tx: WriteTx, { cell, zone, host, seconds }:
   return { token, ...terms };
 }
 
-export async function forgetExpiredTokens(tx: WriteTx): Promise<void> {
-  await tables(tx).deleteFrom('fleet_join_tokens').where('expires_at', '<=', tx.now).execute();
-}
+export const joinTokenPurge = (db: Database): Purge =>
+  purgeOf(db, 'fleet_join_tokens', ({ now }) => sql`expires_at <= ${now}`);
 
 export function hostWithCredential(tx: ReadTx, credential: string): Promise<HostRow | undefined> {
   return tables(tx)

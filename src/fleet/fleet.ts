@@ -5,7 +5,7 @@ import type { GuestSpec, GuestState, Power } from '../protocol/guest.ts';
 import type { AgentReport, HostReport } from '../protocol/host-report.ts';
 import type { Answer, Failure, ObjectKind, Order, Question, Result } from '../protocol/messages.ts';
 import type { PoolReport, ShareSpec, ShareState, ShareVolume } from '../protocol/share.ts';
-import type { ReadTx, WriteTx } from '../store/index.ts';
+import type { Purge, ReadTx, WriteTx } from '../store/index.ts';
 
 export interface FleetMember {
   readonly name: string;
@@ -157,5 +157,6 @@ export interface Fleet {
   desiredPower(tx: ReadTx, host: string, guestId: string): Promise<Power | undefined>;
   /** Asks each host that is up what it really runs, and compares that with what it should. */
   audit(): Promise<Finding[]>;
+  readonly purges: readonly Purge[];
   stop(): Promise<void>;
 }

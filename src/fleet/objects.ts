@@ -1,12 +1,9 @@
 import { sql } from 'kysely';
 import type { ObjectKind, ObjectSpec, Order } from '../protocol/messages.ts';
-import { prepared, type ReadTx, type WriteTx } from '../store/index.ts';
+import { prepared, purgeOf, type Database, type Purge, type ReadTx, type WriteTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import type { PlacedGuest } from './fleet.ts';
 import { CHANNELS, tables, type ObjectRow } from './tables.ts';
-
-/** Longer than any stalled caller can still hold an old fence. */
-const TOMBSTONE_MS = 7 * 24 * 3_600_000;
 
 export type Address = Pick<ObjectRow, 'host' | 'kind' | 'id'>;
 
@@ -122,11 +119,10 @@ export async function desiredSpecs<Kind extends ObjectKind>(
   return rows.map((row) => ({ host: row.host, spec: specOf(row.spec) as ObjectSpec<Kind> }));
 }
 
-export async function forgetOldTombstones(tx: WriteTx): Promise<void> {
-  await tables(tx)
-    .deleteFrom('fleet_objects')
-    .where('spec', 'is', null)
-    .where('status', '=', 'reached')
-    .where('updated_at', '<', tx.now - TOMBSTONE_MS)
-    .execute();
-}
+/** One that its host has yet to carry out is an order, and stays. */
+export const tombstonePurge = (db: Database): Purge =>
+  purgeOf(
+    db,
+    'fleet_objects',
+    (before) => sql`spec is null and status = 'reached' and updated_at < ${before.tombstone_days}`,
+  );

@@ -1,6 +1,7 @@
+import { sql } from 'kysely';
 import { newUuid } from '../base/ids.ts';
 import type { Answer, Question } from '../protocol/messages.ts';
-import type { ReadTx, WriteTx } from '../store/index.ts';
+import { purgeOf, type Database, type Purge, type ReadTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import { HostFailure, hostDown } from './fleet.ts';
 import { CHANNELS, tables } from './tables.ts';
@@ -79,9 +80,6 @@ export function recordAnswer({ db }: FleetContext, host: string, id: string, ans
   });
 }
 
-export async function forgetOldQuestions(tx: WriteTx): Promise<void> {
-  await tables(tx)
-    .deleteFrom('fleet_questions')
-    .where('asked_at', '<', tx.now - 2 * PATIENCE_MS)
-    .execute();
-}
+/** Those whose asker died before it could take them back. */
+export const questionPurge = (db: Database): Purge =>
+  purgeOf(db, 'fleet_questions', ({ now }) => sql`asked_at < ${now - 2 * PATIENCE_MS}`);

@@ -9,21 +9,20 @@ import { agentRoutes } from './agent-routes.ts';
 import { auditGuests, hasGuest } from './audit.ts';
 import { Bell } from '../base/bell.ts';
 import type { FleetContext } from './context.ts';
-import { forgetExpiredTokens } from './enrolment.ts';
+import { joinTokenPurge } from './enrolment.ts';
 import type { Fleet, FleetListener, ImageDepot } from './fleet.ts';
 import { hostRoutes } from './host-routes.ts';
 import { attach } from './local-link.ts';
-import { adoptGuests, desiredSpecs, findObject, forgetOldTombstones, specOf } from './objects.ts';
+import { adoptGuests, desiredSpecs, findObject, specOf, tombstonePurge } from './objects.ts';
 import { ensure } from './orders.ts';
 import { Presence } from './presence.ts';
-import { ask, forgetOldQuestions } from './questions.ts';
+import { ask, questionPurge } from './questions.ts';
 import { declareSimulatedHosts, hasHypervisor, membersOf, selectHosts } from './registry.ts';
 import { fleetShares } from './shares.ts';
 import { CHANNELS, fleetSchema } from './tables.ts';
 
 /** How long a caller waits before looking for itself, in case a wake-up was lost. */
 const LOOK_AGAIN_MS = 1_000;
-const TIDY_MS = 600_000;
 
 export const fleetOptions = {
   DEFAULT: {
@@ -48,13 +47,6 @@ function startBackground(context: FleetContext): () => Promise<void> {
       replies.ringAll();
       return Promise.resolve();
     }),
-    periodically(context, 'tidying the fleet', TIDY_MS, () =>
-      db.write(async (tx) => {
-        await forgetOldTombstones(tx);
-        await forgetOldQuestions(tx);
-        await forgetExpiredTokens(tx);
-      }),
-    ),
   ];
   const subscriptions = [
     db.listen(CHANNELS.replies, (key) => replies.ring(key)),
@@ -131,6 +123,7 @@ export async function startFleet({ db, clock, log, settings, images }: FleetDepe
     hasGuest: (host, id, signal) => hasGuest(context, host, id, signal),
     desiredPower: async (tx, host, id) =>
       specOf<'guest'>((await findObject(tx, { host, kind: 'guest', id }))?.spec ?? null)?.power,
+    purges: [tombstonePurge(db), questionPurge(db), joinTokenPurge(db)],
     audit: () => auditGuests(context),
     stop() {
       stopping.abort(unavailable('Berth is shutting down.'));

@@ -6,7 +6,7 @@ import { OperatorError } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { periodically } from '../base/periodic.ts';
 import type { Backlog, Destination, Outbox, Stream } from '../saga/index.ts';
-import type { WriteTx } from '../store/index.ts';
+import type { Purge, WriteTx } from '../store/index.ts';
 import { BROKER_TOPIC, LOG_TOPIC, addGauges, findingsOf } from './backlog.ts';
 import { masked, type Message } from './message.ts';
 import type { NotificationSettings } from './options.ts';
@@ -30,6 +30,7 @@ export interface Notifier {
 export interface Notifications {
   /** Absent when nothing is to be sent. */
   readonly notifier: Notifier | undefined;
+  readonly purges: readonly Purge[];
   audit(): Promise<Finding[]>;
   stop(): Promise<void>;
 }
@@ -81,6 +82,16 @@ async function openStreams(deps: Dependencies): Promise<Map<string, Stream<Messa
   return streams;
 }
 
+/** A broker that never comes back must not fill the disk. */
+const undelivered = ({ outbox, log }: Dependencies): Purge => ({
+  what: 'notifications',
+  async batch(before) {
+    const count = await outbox.drop(TOPICS, before.notification_days);
+    if (count > 0) log.warn({ count }, 'notifications were dropped, having waited [retention] notification_days');
+    return count;
+  },
+});
+
 /** Waits for no broker. */
 export async function startNotifications(deps: Dependencies): Promise<Notifications> {
   const { clock, settings, outbox } = deps;
@@ -104,6 +115,7 @@ export async function startNotifications(deps: Dependencies): Promise<Notificati
     streams.has(topic) ? streams.get(topic)?.troubleOf(lane) : 'Its driver is switched off.';
   return {
     notifier: streams.size > 0 ? notifier : undefined,
+    purges: [undelivered(deps)],
     audit: async () => (await outbox.backlog(TOPICS)).flatMap((each) => findingsOf(each, troubleOf(each), clock.now())),
     stop: async () => counting?.stop(),
   };

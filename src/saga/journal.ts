@@ -1,6 +1,16 @@
 import { sql, type Generated, type Selectable } from 'kysely';
 import { chunks } from '../base/collections.ts';
-import { prepared, tablesOf, type Flag, type ReadTx, type Schema, type WriteTx } from '../store/index.ts';
+import {
+  prepared,
+  purgeOf,
+  tablesOf,
+  type Database,
+  type Flag,
+  type Purge,
+  type ReadTx,
+  type Schema,
+  type WriteTx,
+} from '../store/index.ts';
 
 /** `waiting` follows a saga that it has cancelled. `stuck` is an undo that kept failing, and is now tried seldom. */
 export type SagaStatus = 'waiting' | 'running' | 'undoing' | 'stuck' | 'done' | 'undone';
@@ -245,7 +255,5 @@ export async function sagasSince(tx: ReadTx, ids: readonly number[], lastId: num
   return [...rows.flat(), ...(await all.where('id', '>', lastId).execute())];
 }
 
-export async function pruneSagas(tx: WriteTx, finishedBefore: number, limit: number): Promise<void> {
-  const old = allSagas(tx).select('id').where('finished_at', '<', finishedBefore).limit(limit);
-  await tables(tx).deleteFrom('sagas').where('id', 'in', old).execute();
-}
+export const sagaPurge = (db: Database): Purge =>
+  purgeOf(db, 'sagas', (before) => sql`finished_at < ${before.operation_days}`);

@@ -1,4 +1,5 @@
 import { sql, type Generated } from 'kysely';
+import { groupBy } from '../base/collections.ts';
 import { flag, prepared, tablesOf, type Flag, type ReadTx, type Schema, type WriteTx } from '../store/index.ts';
 import { LEASE_MS } from './journal.ts';
 
@@ -98,6 +99,20 @@ export async function removeEvents(tx: WriteTx, topic: string, events: readonly 
     .returning('lane')
     .execute();
   for (const lane of new Set(freed.map((row) => row.lane))) tx.notify(channelOf({ topic, lane }));
+}
+
+/** Drops the oldest events of some topics that were stored before `time`, and gives how many. */
+export async function dropEvents(tx: WriteTx, topics: readonly string[], time: number, limit: number): Promise<number> {
+  // Ids rise with time, so the head of the table has them all. Asking by age or by topic would read a whole backlog.
+  const head = tables(tx).selectFrom('outbox').select(['id', 'topic', 'subject', 'payload', 'created_at']);
+  const oldest = await head
+    .where(sql<string>`topic || ''`, 'in', topics)
+    .orderBy('id')
+    .limit(limit)
+    .execute();
+  const spent = oldest.filter(({ created_at }) => created_at < time);
+  for (const [topic, events] of groupBy(spent, (event) => event.topic)) await removeEvents(tx, topic, events);
+  return spent.length;
 }
 
 /** Gives the events of lanes that no longer exist to the unnamed one. */

@@ -1,6 +1,6 @@
 import { newUuid } from '../base/ids.ts';
 import { periodically } from '../base/periodic.ts';
-import { migrate, type WriteTx } from '../store/index.ts';
+import { PURGED_AT_ONCE, migrate, type WriteTx } from '../store/index.ts';
 import { Courier, RETRY_MS, type Destination, type OutboxWorld } from './courier.ts';
 import * as table from './outbox-table.ts';
 
@@ -74,6 +74,11 @@ export class Outbox {
   /** One entry for each lane in which events wait. */
   backlog(topics: readonly string[]): Promise<table.Backlog[]> {
     return this.#world.db.read((tx) => table.backlogOf(tx, topics));
+  }
+
+  /** Gives up on a batch of events that have waited since before `time`, and gives how many. */
+  drop(topics: readonly string[], time: number): Promise<number> {
+    return this.#world.db.write((tx) => table.dropEvents(tx, topics, time, PURGED_AT_ONCE));
   }
 
   async stop(): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Clock } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
 import { periodically, type Periodic } from '../base/periodic.ts';
-import { migrate, type Database, type ReadTx, type WriteTx } from '../store/index.ts';
+import { migrate, type Database, type Purge, type ReadTx, type WriteTx } from '../store/index.ts';
 import type { SagaDefinition } from './definition.ts';
 import { Execution, WAKE_CHANNEL, type Surroundings } from './execution.ts';
 import * as journal from './journal.ts';
@@ -12,8 +12,6 @@ import { USUAL_PATIENCE, type Patience } from './transitions.ts';
 const CANCEL_CHANNEL = 'saga.cancel';
 const UPKEEP_MS = 2_000;
 const TAKEN_AT_ONCE = 500;
-const KEEP_FINISHED_MS = 7 * 24 * 3_600_000;
-const PRUNED_AT_ONCE = 2_000;
 
 export interface SagaSettings {
   readonly db: Database;
@@ -41,6 +39,7 @@ export interface Saga<Input> {
 
 /** Runs this replica's share of the sagas, and takes over those whose runner has gone. */
 export class Sagas {
+  readonly purges: readonly Purge[];
   readonly #world: Surroundings;
   readonly #decorate: NonNullable<SagaSettings['decorate']>;
   readonly #definitions: SagaDefinition<unknown>[] = [];
@@ -52,6 +51,7 @@ export class Sagas {
   private constructor({ db, clock, log, patience, decorate = (same) => same }: SagaSettings) {
     this.#world = { db, clock, log, patience: { ...USUAL_PATIENCE, ...patience } };
     this.#decorate = decorate;
+    this.purges = [journal.sagaPurge(db)];
   }
 
   static async open(settings: SagaSettings): Promise<Sagas> {
@@ -132,7 +132,7 @@ export class Sagas {
     return row && timelineOf(row, this.#definitionOf(row));
   }
 
-  /** Newest first, with those that finished in the last week. */
+  /** Newest first, with those that have finished and are not yet purged. */
   async timelinesOf(tx: ReadTx, resourceId: string, page: reports.HistoryPage): Promise<Timeline[]> {
     return (await reports.sagasOf(tx, resourceId, page)).map((row) => timelineOf(row, this.#definitionOf(row)));
   }
@@ -189,7 +189,6 @@ export class Sagas {
     const held = [...this.#executions.keys()].map(({ row }) => row);
     const cancelled = await journal.setLeases(tx, held, tx.now + journal.LEASE_MS);
     const taken = await journal.takeOrphans(tx, this.#definitions, TAKEN_AT_ONCE);
-    await journal.pruneSagas(tx, tx.now - KEEP_FINISHED_MS, PRUNED_AT_ONCE);
     tx.afterCommit(() => {
       this.#cancel(cancelled);
       const takenIds = new Set(taken.map(({ id }) => id));

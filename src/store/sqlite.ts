@@ -88,6 +88,8 @@ export function openSqlite(file: string, label: string, clock: Clock): Engine {
     'foreign_keys = ON',
     'temp_store = MEMORY',
     'wal_autocheckpoint = 4000',
+    // The log grows while a backup reads, and would otherwise keep that size.
+    `journal_size_limit = ${64 * 1024 * 1024}`,
   ]);
   // A connection of its own, so that a read never sees a turn that has not committed.
   const reader = connect(file, label, ['query_only = ON']);

@@ -4,6 +4,7 @@ import { startSimulator } from '../../src/app/simulator.ts';
 import { conflict, notFound } from '../../src/base/errors.ts';
 import { fleetOptions, fleetRules, startFleet } from '../../src/fleet/index.ts';
 import { plainErrorBody } from '../../src/http/index.ts';
+import { retentionOptions } from '../../src/store/index.ts';
 import { afterwards } from './scope.ts';
 import { serveApis, settingsOf } from './serve.ts';
 import { testStore } from './store.ts';
@@ -76,7 +77,14 @@ export async function testFleet({
   afterwards(cloud.stop);
   try {
     const declared = { hosts: groups && simulatedHosts(groups), pools: pools && simulatedPools(pools) };
-    cloud.simulator = await startSimulator({ fleet, directory, clock, log, ...declared });
+    cloud.simulator = await startSimulator({
+      fleet,
+      directory,
+      clock,
+      log,
+      settings: settingsOf(retentionOptions),
+      ...declared,
+    });
   } catch (error) {
     await cloud.stop();
     throw error;

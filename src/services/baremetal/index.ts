@@ -4,7 +4,7 @@ import type { Log } from '../../base/log.ts';
 import type { Settings } from '../../base/options.ts';
 import type { Api, Route } from '../../http/index.ts';
 import type { Sagas } from '../../saga/index.ts';
-import { migrate, type Database } from '../../store/index.ts';
+import { migrate, type Database, type Purge } from '../../store/index.ts';
 import type { Networks } from '../network/index.ts';
 import { nodeAdoption, type NodeAdoption } from './adoption.ts';
 import { baremetalApi } from './api/baremetal-api.ts';
@@ -14,6 +14,7 @@ import { startConductor } from './conductor.ts';
 import { NodeWriter } from './db/node-writer.ts';
 import { baremetalSchema } from './db/tables.ts';
 import { WiringEditor } from './db/wiring-edits.ts';
+import { machinePurge } from './drivers/fake-hardware.ts';
 import { driverOptions, openDrivers, type DriverSettings } from './drivers/index.ts';
 import { inventoryOptions, type BaremetalSettings } from './options.ts';
 import type { Provisioner } from './provisioner.ts';
@@ -53,6 +54,7 @@ export interface Baremetal extends Audited {
   readonly provisioner: Provisioner;
   readonly rules: RuleSource;
   readonly adoption: NodeAdoption;
+  readonly purges: readonly Purge[];
   stop(): Promise<void>;
 }
 
@@ -70,6 +72,7 @@ export async function startBaremetal(deps: BaremetalDependencies): Promise<Barem
     provisioner: conductor.provisioner,
     rules,
     adoption: nodeAdoption(writer, drivers),
+    purges: [machinePurge(db)],
     audit: () => conductor.audit(),
     async stop() {
       await Promise.all([conductor.stop(), rules.stop()]);

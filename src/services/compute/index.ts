@@ -7,7 +7,7 @@ import type { Fleet } from '../../fleet/index.ts';
 import type { Api, Route, RuleTable } from '../../http/index.ts';
 import type { Notifier } from '../../notifications/index.ts';
 import type { Outbox, Sagas } from '../../saga/index.ts';
-import type { Store } from '../../store/index.ts';
+import type { Purge, Store } from '../../store/index.ts';
 import type { Baremetal } from '../baremetal/index.ts';
 import type { Identity } from '../identity/index.ts';
 import type { Images } from '../image/index.ts';
@@ -21,6 +21,7 @@ import { serverRules } from './api/servers/rules.ts';
 import { auditServers } from './audit/index.ts';
 import { catalogOptions, catalogRules, startCatalog } from './catalog.ts';
 import { Cells } from './db/cells.ts';
+import { computePurges } from './db/purges.ts';
 import { hostOptions, hostRules, startHosts } from './host-admin.ts';
 import { lookoutOver, type Lookout } from './lookout.ts';
 import { hypervisorRunner } from './sagas/runners/hypervisors.ts';
@@ -93,6 +94,7 @@ export interface Compute {
   readonly scheduler: Scheduler;
   readonly lookout: Lookout;
   readonly adoption: Adoption;
+  readonly purges: readonly Purge[];
   audit(): Promise<Finding[]>;
 }
 
@@ -139,6 +141,7 @@ export async function startCompute(given: ComputeDependencies): Promise<Compute>
     scheduler,
     lookout: lookoutOver({ ...parts, portRules: baremetal.rules }),
     adoption: adoption({ ...parts, hosts: hosts.directory }),
+    purges: computePurges(parts),
     audit: () => auditServers(parts),
   };
 }

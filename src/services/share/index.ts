@@ -7,7 +7,7 @@ import type { Decisions } from '../../decisions/index.ts';
 import type { Fleet } from '../../fleet/index.ts';
 import type { Api, Route, RuleTable } from '../../http/index.ts';
 import type { Sagas } from '../../saga/index.ts';
-import { cloudIdOf, migrate, type Database, type WriteTx } from '../../store/index.ts';
+import { cloudIdOf, migrate, type Database, type Purge, type WriteTx } from '../../store/index.ts';
 import { activeIqRoutes, activeIqRules, startActiveIq } from './active-iq/index.ts';
 import type { ShareApiDeps } from './api/dependencies.ts';
 import { poolOverviewRoute, poolOverviewRules } from './api/pool-overview.ts';
@@ -18,6 +18,7 @@ import { agentBackends } from './backends/agent.ts';
 import type { BackendSource } from './backends/backend.ts';
 import { BackendMonitor } from './backends/monitor.ts';
 import { ontapBackends } from './backends/ontap/index.ts';
+import { complaintPurge } from './db/complaints.ts';
 import { shareSchema } from './db/tables.ts';
 import { adoptTypes, type CopiedType } from './db/types.ts';
 import type { ShareSettings } from './options.ts';
@@ -58,6 +59,7 @@ export interface Shares {
   readonly scheduler: { readonly pools: Pick<PoolDirectory, 'current'>; readonly placer: Pick<Placer, 'decide'> };
   /** Stores another cloud's types with their ids, whatever their extra specs ask for. */
   adoptTypes(tx: WriteTx, types: readonly CopiedType[]): Promise<void>;
+  readonly purges: readonly Purge[];
   audit(): Promise<Finding[]>;
   stop(): Promise<void>;
 }
@@ -97,6 +99,7 @@ export async function startShares(deps: ShareDeps): Promise<Shares> {
       upkeep ??= periodically(deps, 'share upkeep', intervalMs, () => db.write(keepUp));
     },
     adoptTypes,
+    purges: [complaintPurge(db)],
     audit: () => auditShares({ ...deps, backends }),
     async stop() {
       await Promise.all([upkeep?.stop(), backends.stop(), adviser?.stop()]);

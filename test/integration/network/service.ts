@@ -37,7 +37,7 @@ export async function startTestNetwork({ settings = {}, overrides = {}, ...stand
   };
   const networks = await startParts(base.log, async ({ kept, onStop, stop }) => {
     afterwards(stop);
-    const [decisions, fleet] = [await kept(startDecisions(base)), await kept(startFleet(base))];
+    const [decisions, fleet] = [await startDecisions(base), await kept(startFleet(base))];
     const [leases, sagas] = [await kept(Outbox.open(base)), await kept(Sagas.open(base))];
     return startNetwork({ ...base, decisions, fleet, leases, sagas, onStop, ...standIns });
   });

@@ -1,5 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import { decisionOptions, startDecisions } from '../../../src/decisions/index.ts';
+import { retentionOptions, startPurging } from '../../../src/store/index.ts';
 import { manualClock } from '../../support/clock.ts';
 import { testLog } from '../../support/log.ts';
 import { aHost, aSpec, hostsNamed } from '../../support/scheduling.ts';
@@ -61,8 +62,12 @@ describe('the bounds on decisions', () => {
     const { api: db } = await testStore();
     const clock = manualClock();
     const settings = settingsOf(decisionOptions, { decisions: { max_records: 3, max_age_days: 1 } });
-    const decisions = await startDecisions({ db, clock, log: testLog(), settings });
-    afterwards(() => decisions.stop());
+    const decisions = await startDecisions({ db, settings });
+    const purging = startPurging(
+      { db, clock, log: testLog(), settings: settingsOf(retentionOptions) },
+      decisions.purges,
+    );
+    afterwards(() => purging.stop());
     const explanation = { candidate_kind: 'host', candidates: 0, steps: [] };
     const recordOf = (_, at) => ({
       resourceType: 'server',

@@ -21,7 +21,6 @@ async function replicaOn(db, hosts, changes, sharedPlacement) {
   const placement = sharedPlacement ?? (await startPlacement(deps));
   afterwards(() => placement.stop());
   const decisions = await startDecisions(deps);
-  afterwards(() => decisions.stop());
   const scheduler = await startScheduler({ ...deps, placement, decisions, hosts: listingOf(hosts) });
   afterwards(() => scheduler.stop());
 

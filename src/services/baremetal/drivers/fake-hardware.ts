@@ -1,6 +1,16 @@
+import { sql } from 'kysely';
 import type { Clock } from '../../../base/clock.ts';
 import { unavailable } from '../../../base/errors.ts';
-import { flag, migrate, tablesOf, type Database, type Flag, type Schema } from '../../../store/index.ts';
+import {
+  flag,
+  migrate,
+  purgeOf,
+  tablesOf,
+  type Database,
+  type Purge,
+  type Flag,
+  type Schema,
+} from '../../../store/index.ts';
 import type { PowerState } from '../model/node.ts';
 import { driverInfoOf } from './driver-info.ts';
 import { stateAfter, type BootDevice, type HardwareDriver, type ManagedNode } from './hardware.ts';
@@ -30,6 +40,9 @@ const schema: Schema = {
     );`,
   ],
 };
+
+export const machinePurge = (db: Database): Purge =>
+  purgeOf(db, 'simulated_machines', () => sql`not exists (select 1 from baremetal_nodes where uuid = node_uuid)`);
 
 function behaviourOf(node: ManagedNode) {
   const info = driverInfoOf(node);

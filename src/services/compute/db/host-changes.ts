@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { groupBy } from '../../../base/collections.ts';
 import type { ReadTx, WriteTx } from '../../../store/index.ts';
 import type { Aggregate } from '../model/host.ts';
@@ -27,6 +28,11 @@ async function headRevision(tx: ReadTx): Promise<number> {
   return head ?? 0;
 }
 
+const isGone = sql<boolean>`case kind
+  when 'host' then (select 1 from compute_hosts where name = subject)
+  else (select 1 from host_aggregates where uuid = subject)
+end is null`;
+
 /** There is one writer at a time, so revisions commit in order and a reader can miss none. */
 export async function recordChanges(tx: WriteTx, { hosts = [], aggregates = [] }: Touched): Promise<void> {
   const revision = (await headRevision(tx)) + 1;
@@ -38,8 +44,14 @@ export async function recordChanges(tx: WriteTx, { hosts = [], aggregates = [] }
     hostTables(tx)
       .insertInto('host_changes')
       .values(some)
-      .onConflict((existing) => existing.columns(['kind', 'subject']).doUpdateSet({ revision })),
+      .onConflict((existing) => existing.columns(['kind', 'subject']).doUpdateSet({ revision, gone_at: null })),
   );
+  await hostTables(tx)
+    .updateTable('host_changes')
+    .set({ gone_at: tx.now })
+    .where('revision', '=', revision)
+    .where(isGone)
+    .execute();
 }
 
 /** Since revision 0, that is everything. With no changes it costs one statement. */

@@ -43,7 +43,7 @@ export const hostTables = tablesOf<{
   host_aggregates: AggregateTable;
   host_aggregate_members: { aggregate_id: number; host: string };
   /** The revision at which each host or aggregate last changed or went. */
-  host_changes: { kind: 'host' | 'aggregate'; subject: string; revision: number };
+  host_changes: { kind: 'host' | 'aggregate'; subject: string; revision: number; gone_at: number | null };
 }>();
 
 export const hostSchema: Schema = {
@@ -85,6 +85,8 @@ export const hostSchema: Schema = {
       primary key (kind, subject)
     );
     create index host_changes_by_revision on host_changes (revision);`,
+    `alter table host_changes add column gone_at bigint;
+    create index host_changes_gone on host_changes (gone_at) where gone_at is not null;`,
   ],
 };
 

@@ -120,8 +120,13 @@ const selectLastSwitch = prepared((tx) => moves(tx).select(({ fn }) => fn.max('s
 
 export const lastSwitch = async (tx: ReadTx): Promise<number> => (await selectLastSwitch(tx, {})).rows[0]?.last ?? 0;
 
+/** The number is never below the time, so it still rises when the move that had the highest has been purged. */
 export async function noteSwitch(tx: WriteTx, id: string): Promise<void> {
-  await update(tx, { id, switched: (await lastSwitch(tx)) + 1 });
+  await update(tx, { id, switched: Math.max(tx.now, (await lastSwitch(tx)) + 1) });
+}
+
+export async function deleteMovesOf(tx: WriteTx, serverIds: readonly string[]): Promise<void> {
+  if (serverIds.length > 0) await tables(tx).deleteFrom('server_moves').where('server_id', 'in', serverIds).execute();
 }
 
 /** The servers that have changed cell since `lastSwitch` gave this number. */

@@ -56,16 +56,16 @@ export async function writeDossier(tx: WriteTx, id: string, fence: number, dossi
   return true;
 }
 
-const raiseTombstone = prepared((tx, { id, fence }: FencedKey) =>
+const raiseTombstone = prepared((tx, { id, ...mark }: FencedKey & { buried_at: number }) =>
   serverTables(tx)
     .insertInto('server_tombstones')
-    .values({ id, fence })
-    .onConflict((existing) => existing.column('id').doUpdateSet({ fence })),
+    .values({ id, ...mark })
+    .onConflict((existing) => existing.column('id').doUpdateSet(mark)),
 );
 
 /** Erases a copy that is not the real one, and keeps a late writer with a lower fence from making it again. */
 export async function buryServer(tx: WriteTx, id: string, fence: number): Promise<void> {
   if (await isOvertaken(tx, id, fence)) return;
   await erase(tx, id);
-  await raiseTombstone(tx, { id, fence });
+  await raiseTombstone(tx, { id, fence, buried_at: tx.now });
 }

@@ -143,3 +143,17 @@ export function listEvents(tx: ReadTx, { server_id, request_id }: ActionRow): Pr
     .orderBy('position', 'desc')
     .execute();
 }
+
+const deleteAction = (['server_events', 'server_actions'] as const).map((table) =>
+  prepared((tx, { server_id, request_id }: Pick<ActionRow, 'server_id' | 'request_id'>) =>
+    serverTables(tx).deleteFrom(table).where('server_id', '=', server_id).where('request_id', '=', request_id),
+  ),
+);
+
+/** Deletes some actions that began before `time`, with their events, and gives how many. */
+export async function deleteActionsBefore(tx: WriteTx, time: number, limit: number): Promise<number> {
+  const old = serverTables(tx).selectFrom('server_actions').select(['server_id', 'request_id']);
+  const keys = await old.where('started_at', '<', time).limit(limit).execute();
+  await Promise.all(keys.flatMap((key) => deleteAction.map((statement) => statement(tx, key))));
+  return keys.length;
+}

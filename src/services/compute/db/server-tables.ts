@@ -42,7 +42,9 @@ export interface RecordTables {
   server_events: EventRow;
 }
 
-export const serverTables = tablesOf<RecordTables & { server_tombstones: { id: string; fence: number } }>();
+export const serverTables = tablesOf<
+  RecordTables & { server_tombstones: { id: string; fence: number; buried_at: number } }
+>();
 
 /** Every cell has these tables. So has the API database, for the servers that have not reached a cell. */
 export const serverSchema: Schema = {
@@ -116,5 +118,9 @@ export const serverSchema: Schema = {
       primary key (server_id, request_id, name, host)
     );
     create table server_tombstones (id ctext primary key, fence bigint not null);`,
+    `alter table server_tombstones add column buried_at bigint not null default 0;
+    create index server_tombstones_by_age on server_tombstones (buried_at);
+    create index servers_deleted on servers (deleted_at) where deleted_at is not null;
+    create index server_actions_by_age on server_actions (started_at);`,
   ],
 };

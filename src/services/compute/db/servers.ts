@@ -89,3 +89,9 @@ export async function outlinesOf(tx: ReadTx, ids: readonly string[]): Promise<Se
   for (const some of chunks(ids)) found.push(await outlines(tx).where('id', 'in', some).execute());
   return found.flat();
 }
+
+/** The fences of some servers that were deleted before `time`, by id. */
+export async function deletedBefore(tx: ReadTx, time: number, limit: number): Promise<Map<string, number>> {
+  const old = serverTables(tx).selectFrom('servers').select(['id', 'fence']).where('deleted_at', '<', time);
+  return new Map((await old.limit(limit).execute()).map(({ id, fence }) => [id, fence]));
+}

@@ -1,5 +1,6 @@
+import { sql } from 'kysely';
 import { newUuid } from '../../../base/ids.ts';
-import type { WriteTx } from '../../../store/index.ts';
+import { purgeOf, type Database, type Purge, type WriteTx } from '../../../store/index.ts';
 import { ACTIONS, DETAILS, type Complaint } from '../model/share.ts';
 import { tables, type ShareRow } from './tables.ts';
 
@@ -36,6 +37,5 @@ export async function complain(tx: WriteTx, share: ShareRow, complaint: Complain
     .execute();
 }
 
-export async function forgetOldComplaints(tx: WriteTx): Promise<void> {
-  await tables(tx).deleteFrom('share_messages').where('expires_at', '<=', tx.now).execute();
-}
+export const complaintPurge = (db: Database): Purge =>
+  purgeOf(db, 'share_messages', ({ now }) => sql`expires_at <= ${now}`);

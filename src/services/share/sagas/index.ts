@@ -4,7 +4,7 @@ import { refusalMessage } from '../../../scheduling/index.ts';
 import type { WriteTx } from '../../../store/index.ts';
 import { hasQueuedRules, sharesWithStaleAccess } from '../db/access-states.ts';
 import { changeClaim, claimOfShare, claimOfVolume } from '../db/claims.ts';
-import { complain, forgetOldComplaints } from '../db/complaints.ts';
+import { complain } from '../db/complaints.ts';
 import { findShare, setShare } from '../db/shares.ts';
 import type { ShareRow } from '../db/tables.ts';
 import { COMING_OR_GOING, RESIZING } from '../model/share.ts';
@@ -72,7 +72,6 @@ export function registerShareSagas(deps: ShareSagaDeps): ShareSagas {
   }
 
   async function keepUp(tx: WriteTx): Promise<void> {
-    await forgetOldComplaints(tx);
     for (const id of await sharesWithStaleAccess(tx)) await adjust(tx, id);
   }
 
