@@ -54,7 +54,7 @@ export async function workload(admin) {
   const absence = (path) => eventually(`${path} to go`, async () => (await admin.http.get(path)).status === 404);
 
   return {
-    server: () => server({ metadata: { grüße: '世界' }, tags: ['kept'] }),
+    server: () => server({ metadata: { greeting: 'grüße, 世界 🌍' }, tags: ['kept'] }),
     refusedServer: () => server({ flavorRef: impossible }, 'ERROR'),
     confirmedMove: () => moved('confirmResize'),
     revertedMove: () => moved('revertResize'),

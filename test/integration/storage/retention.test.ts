@@ -19,6 +19,8 @@ import { forEachTable } from './databases.ts';
 /** Moves every stored time back, since PostgreSQL's clock cannot be moved on, and restarts. Gives the new cloud once it has purged. */
 async function daysLater(cloud, days) {
   await forEachTable(cloud, async (tx, table) => {
+    // The test's own login must last.
+    if (table === 'identity_tokens') return;
     const [row = {}] = (await tx.query(`select * from ${table} limit 1`, [])).rows;
     const changes = Object.keys(row).filter((column) => column.endsWith('_at') && column !== 'last_seen_at');
     const earlier = changes.map((column) => `${column} = ${column} - ${days * DAY_MS}`);
@@ -60,6 +62,9 @@ describe('a cloud with churn', () => {
     // The work's clients outlive each cloud, so they need its address and their token to stay good.
     const listen = { host: '127.0.0.1', port: Number(new URL(cloud.url).port) };
     const makers = await workload(cloud.admin);
+    // The first of these also makes the default security group, and the names of a class and some traits.
+    for (const make of [makers.server, makers.metalServer]) await (await make()).remove();
+    cloud = await daysLater(await daysLater(cloud, 91), 8);
     const before = await rowCounts(cloud);
 
     cloud = await cloud.restart({ listen });
@@ -92,8 +97,8 @@ describe('a cloud with churn', () => {
         'simulated_machines',
       ]),
     );
-    // The log has a fixed length, and there is one lease for each lane.
-    const { placement_changes: _log, outbox_leases: _leases, ...rest } = grown(after);
+    // The log has a fixed length, there is one lease for each lane, and the tokens have not aged.
+    const { placement_changes: _log, outbox_leases: _leases, identity_tokens: _tokens, ...rest } = grown(after);
     expect(rest).toEqual({ image_retired_ids: 1 });
 
     const manual = readFileSync(new URL('../../../docs/retention.md', import.meta.url), 'utf8');

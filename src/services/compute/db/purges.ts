@@ -15,7 +15,7 @@ interface Dependencies {
 /** Migrations go before the record, which is the only thing that would lead a later round to them. */
 async function purgeDeleted({ db, cells }: Dependencies, home: Home, time: number): Promise<number> {
   const old = await cells.read(home, (tx) => deletedBefore(tx, time, PURGED_AT_ONCE));
-  if (old.length === 0) return 0;
+  if (old.size === 0) return 0;
   const spent = await db.write(async (tx) => {
     // A delete that still has its mapping has not ended.
     const mapped = await homesOf(tx, [...old.keys()]);
