@@ -3,4 +3,4 @@ export { OvsdbConnection, TransactionError, type Result } from './connection.ts'
 export { CopiedRow, type Cell, type RowChange, type Scalar } from './copy.ts';
 export { readCredentials } from './credentials.ts';
 export * from './notation.ts';
-export { Replica, type ReplicaListener, type ReplicaSettings } from './replica.ts';
+export { Replica, type ReplicaSettings } from './replica.ts';

@@ -1,2 +1,2 @@
-export { copyPlacement, type CopyOptions, type CopyResult, type Side } from './copy.ts';
+export { copyPlacement, type CopyResult, type Side } from './copy.ts';
 export type { Difference, FieldDifference, Value } from './model/differences.ts';

@@ -2,7 +2,6 @@ export { passedOver, unusable } from './explanation.ts';
 export type { GroupFacts, Landing, Machine, NetworkFacts, PortFacts, PortLike, Vif } from './facts.ts';
 export { parseFilter } from './filter/parser.ts';
 export { FilterError } from './filter/tokens.ts';
-export { makesBond } from './offers.ts';
 export { describeImpasse, describeReason, planPorts, type Impasse, type Placement, type Plan } from './planner.ts';
 export type { Reason } from './reasons.ts';
 export { MAX_RULE_FILE_BYTES, parseRuleFile, type RuleFile } from './rule-file.ts';
@@ -10,14 +9,12 @@ export {
   BOND_MODES,
   DEFAULT_TRAIT,
   classKey,
-  ruleName,
   rulesFor,
   rulesForNode,
   NO_RULES,
   type NodeDefaults,
   type PortFilter,
   type Rule,
-  type RuleBook,
   type RuleSet,
 } from './rule.ts';
 export { warningsAbout, type Warning } from './warnings.ts';

@@ -5,7 +5,6 @@ export {
   condense,
   destinationOf,
   outcomeOf,
-  survivorsOf,
   wantsFixes,
   withoutDetail,
   type Decision,
@@ -24,13 +23,5 @@ export {
 export { FILTER_FAILED, narrow, removeAll, type Candidate, type Check, type Filter, type Narrowed } from './filter.ts';
 export { emptyQueryLines, funnelLines, queryReportLines, reportLines } from './report.ts';
 export { hasFalseOperator, parseCapabilityMatcher, parseMatcher, type Matcher } from './spec-match.ts';
-export { Scales, type Ranking, type Score, type Weigher, type WeigherScale } from './weigh.ts';
-export {
-  agree,
-  describeChoice,
-  describeDestination,
-  describeStep,
-  refusalMessage,
-  summarize,
-  summarizeSearch,
-} from './wording.ts';
+export { Scales, type Score, type Weigher } from './weigh.ts';
+export { agree, describeChoice, describeStep, refusalMessage, summarize, summarizeSearch } from './wording.ts';

@@ -3,4 +3,4 @@ export { readCellMap } from './cell-map.ts';
 export { withCells, type CellSource } from './cells.ts';
 export * from './file.ts';
 export * from './format.ts';
-export { takeSnapshot, type SnapshotOptions } from './read/take.ts';
+export { takeSnapshot } from './read/take.ts';

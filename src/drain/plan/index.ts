@@ -13,7 +13,7 @@ import { sourcesOf, type Scope } from './scope.ts';
 import { strandedOf } from './stranded.ts';
 import { Ties } from './ties.ts';
 
-export { parseFlavorPair, readFlavorPairs, type FlavorPair } from './flavor-map.ts';
+export { parseFlavorPair, readFlavorPairs } from './flavor-map.ts';
 export type { Scope } from './scope.ts';
 
 export interface DrainOptions {

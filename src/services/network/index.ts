@@ -52,7 +52,6 @@ export type {
   DemandChange,
   DemandListener,
   DevicePort,
-  InactiveBinding,
   Networks,
   NicRequest,
   PortAddressing,

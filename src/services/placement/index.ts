@@ -22,7 +22,7 @@ import type { Claim, Placement } from './placement.ts';
 export { placementRules } from './api/rules.ts';
 export { placementVersions } from './api/versions.ts';
 export { mapAmounts } from './model/claims.ts';
-export type { Elimination, Feasibility, PlacementIndexView, ResourceColumn, Slot, Way } from './model/index-view.ts';
+export type { Feasibility, PlacementIndexView, ResourceColumn, Slot, Way } from './model/index-view.ts';
 export { ProviderIndex } from './model/provider-index.ts';
 export { capacityOf, type Provider as IndexedProvider } from './model/provider.ts';
 export { viewOf } from './model/view.ts';

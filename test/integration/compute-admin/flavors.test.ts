@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { findFlavor, findFlavorFor } from '../../../src/services/compute/db/flavors.ts';
+import { findFlavorFor } from '../../../src/services/compute/db/flavors.ts';
 import { ok } from '../../support/client.ts';
 import { outcome, testCatalog } from '../../support/compute-admin.ts';
 
@@ -56,7 +56,7 @@ describe('a flavor', () => {
     [{ description: 'early' }, /^400 .*needs microversion 2.55/],
   ])('is refused with %j', async (changes, want) => {
     expect(await outcome(admin().post('/flavors', body('refused', changes)))).toMatch(want);
-    expect(await db.read((tx) => findFlavor(tx, 'refused'))).toBeUndefined();
+    expect(await outcome(admin().get('/flavors/refused'))).toMatch(/^404/);
   });
 
   it('if private, exists only for admins and the projects that were granted it', async () => {

@@ -13,7 +13,7 @@ import { openSwitches } from './switches.ts';
 
 export * from './hardware.ts';
 export { driverOptions, type DriverSettings } from './options.ts';
-export type { Bond, Cabling, Circuit, Switches } from './switch.ts';
+export type { Bond, Circuit, Switches } from './switch.ts';
 
 export interface Drivers {
   /** By the name that a node's `driver` holds. */

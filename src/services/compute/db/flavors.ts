@@ -95,11 +95,6 @@ function visibleTo(tx: ReadTx, { projectId, isAdmin }: Viewer) {
   return allFlavors(tx).where((is) => is.or([is('is_public', '=', 1), is('id', 'in', grants)]));
 }
 
-export async function findFlavor(tx: ReadTx, id: string): Promise<Flavor | undefined> {
-  const row = await allFlavors(tx).where('id', '=', id).executeTakeFirst();
-  return row && toFlavor(row);
-}
-
 /** Finds a flavor only if it is public, is granted to the viewer's project, or the viewer is an admin. */
 export async function findFlavorFor(tx: ReadTx, id: string, viewer: Viewer): Promise<Flavor | undefined> {
   const row = await visibleTo(tx, viewer).where('id', '=', id).executeTakeFirst();

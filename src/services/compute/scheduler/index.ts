@@ -26,7 +26,7 @@ export { KNOWN_FILTERS, KNOWN_WEIGHERS, className, schedulerOptions, type Schedu
 export type { AsyncHostWeigher, HostFilter, HostWeigher, SchedulerPlugin } from './plugins.ts';
 export { loadPlugins } from './plugins.ts';
 export type { Choice } from './promised.ts';
-export { NoValidHost, type Placed, type Scheduler, type Transact } from './scheduler.ts';
+export { NoValidHost, type Placed, type Scheduler } from './scheduler.ts';
 
 export interface SchedulerDeps {
   /** The API database, with the server mappings in it. */
