@@ -100,6 +100,20 @@ describe('image records', () => {
     expect((await alice.show(id)).name).toBe('before');
   });
 
+  it('takes a patch in the form of version 2.0, and no mix of the two forms', async () => {
+    const { id } = await alice.create({ old: '1' });
+    const patch = (version, ...body) =>
+      alice.patch(`/images/${id}`, body, { 'content-type': `application/openstack-images-${version}-json-patch` });
+    const image = await ok(patch('v2.0', { replace: '/name', value: 'n' }, { remove: '/old' }));
+    expect([image.name, image.old]).toEqual(['n', undefined]);
+    const refused = [
+      patch('v2.0', { op: 'add', path: '/a', value: 'b' }),
+      patch('v2.0', { add: '/a', remove: '/a', value: 'b' }),
+      patch('v2.1', { add: '/a', value: 'b' }),
+    ];
+    expect(await Promise.all(refused.map(statusOf))).toEqual([400, 400, 400]);
+  });
+
   it('adds and removes tags', async () => {
     const { id } = await alice.create({ tags: ['old'] });
     await ok(alice.put(`/images/${id}/tags/a%2Fb`));

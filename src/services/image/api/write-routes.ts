@@ -1,26 +1,18 @@
-import { Type } from 'typebox';
-import { badRequest, forbidden, notFound } from '../../../base/errors.ts';
+import { forbidden, notFound } from '../../../base/errors.ts';
 import { newUuid } from '../../../base/ids.ts';
 import { clip } from '../../../base/text.ts';
 import { Reply, route, type Caller, type Route } from '../../../http/index.ts';
 import { DEFAULT_MAX_BODY_BYTES, readJsonBody } from '../../../http/json-body.ts';
 import { validateBody } from '../../../http/validation.ts';
 import { getImage, insertImage, updateImage } from '../db/images.ts';
-import { applyChanges, fieldAt, refuseUnwritable, type Change } from '../model/changes.ts';
+import { applyChanges, refuseUnwritable, type Change } from '../model/changes.ts';
 import { hasData, newImage, type Image, type Status } from '../model/image.ts';
 import { onImage, targetOf } from './access.ts';
 import type { RouteDependencies } from './dependencies.ts';
 import { MAX_PROPERTY_BYTES, refuseOverQuota } from './limits.ts';
+import { changesIn, patchRequest } from './patch.ts';
 import { imageBody } from './schemas.ts';
 import { imageView } from './views.ts';
-
-const patchBody = Type.Array(
-  Type.Object({
-    op: Type.Enum(['add', 'replace', 'remove']),
-    path: Type.String(),
-    value: Type.Optional(Type.Unknown()),
-  }),
-);
 
 export function writeRoutes({ db, clock, settings, custodian }: RouteDependencies): Route[] {
   const fields = imageBody(settings);
@@ -94,20 +86,15 @@ export function writeRoutes({ db, clock, settings, custodian }: RouteDependencie
     }),
 
     route({
-      method: 'PATCH',
+      ...patchRequest,
       path: '/v2/images/:id',
       policy: 'modify_image',
       ...onImage(db),
-      consumes: ['application/openstack-images-v2.1-json-patch'],
-      body: patchBody,
-      async handle({ caller, resource, body, version }) {
-        const changes = body.map(({ op, path, value }): Change => {
-          const name = fieldAt(path);
-          if (op === 'remove') return { op, name };
-          if (value === undefined) throw badRequest(`Operation "${op}" requires a member named "value".`);
-          validateBody(fields, version, { [name]: value });
-          return { op, name, value };
-        });
+      async handle({ caller, resource, body, headers, version }) {
+        const changes = changesIn(body, headers['content-type']);
+        for (const change of changes) {
+          if (change.op !== 'remove') validateBody(fields, version, { [change.name]: change.value });
+        }
         return imageView(await update(caller, resource.image.id, (image) => applyChanges(image, changes)));
       },
     }),
