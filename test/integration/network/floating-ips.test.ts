@@ -42,6 +42,17 @@ it('gives its address back when it is deleted, and only an admin may ask for tha
   expect((await ok(post({ floating_ip_address }, admin))).floatingip).toMatchObject({ floating_ip_address });
 });
 
+it('goes with its network if it leads nowhere, unless the network has to stay', async () => {
+  const { network: doomed } = await admin.outside('198.19.0.0/24');
+  const { floatingip } = await ok(post({ floating_network_id: doomed.id }));
+  const { port: other } = await ok(admin.post('/ports', { port: { network_id: doomed.id } }));
+  expect(await refusalOf(admin.delete(`/networks/${doomed.id}`))).toBe('409 NetworkInUse');
+  await ok(red.get(`/floatingips/${floatingip.id}`));
+  await ok(admin.delete(`/ports/${other.id}`));
+  await ok(admin.delete(`/networks/${doomed.id}`));
+  expect((await red.get(`/floatingips/${floatingip.id}`)).status).toBe(404);
+});
+
 it('holds all that its traffic passes through', async () => {
   const [own] = await admin.portsOf(floatingIp);
   expect(await refusalOf(admin.delete(`/ports/${own.id}`))).toBe('409 ServicePortInUse');

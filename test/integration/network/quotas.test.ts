@@ -15,6 +15,11 @@ async function newProject() {
   return { user, path, limit: (quota) => admin.network.put(path, { quota }) };
 }
 
+it('is among the extensions, where clients look before they ask', async () => {
+  const { extensions } = await ok(admin.network.get('/extensions'));
+  expect(extensions.map(({ alias }) => alias)).toEqual(expect.arrayContaining(['quotas', 'quota_details']));
+});
+
 it('holds concurrent requests to the configured default, until the project gets its own', async () => {
   const { user, path, limit } = await newProject();
   const addRouter = () => user.network.post('/routers', { router: {} });

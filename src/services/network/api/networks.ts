@@ -14,6 +14,7 @@ import { tables, type NetworkAccess, type NetworkRow } from '../db/tables.ts';
 import { invalidInput } from '../model/errors.ts';
 import { NETWORK_TYPES, checkSegment, chooseMtu, type Segment } from '../model/segment.ts';
 import type { NetworkSettings } from '../options.ts';
+import { deleteFloatingIp } from '../routing/additions.ts';
 import type { Collection, Readable } from './collection.ts';
 import { choosePolicy, policyReference } from './qos-policies.ts';
 import { optionalBoolean, wholeNumber } from './schemas.ts';
@@ -141,5 +142,9 @@ export const networkCollection = (
     await networkChanged(tx, row.id);
   },
 
-  remove: (tx, row) => deleteNetwork(tx, row.id),
+  async remove(tx, { id }) {
+    const floatingIps = tables(tx).selectFrom('network_floating_ips').selectAll().where('floating_network_id', '=', id);
+    for (const unused of await floatingIps.where('port_id', 'is', null).execute()) await deleteFloatingIp(tx, unused);
+    await deleteNetwork(tx, id);
+  },
 });
