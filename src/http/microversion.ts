@@ -96,5 +96,5 @@ export function versionHeaders(
 ): Record<string, string> {
   const standard = { 'openstack-api-version': `${service} ${version.text}`, vary: 'openstack-api-version' };
   if (legacyHeader === undefined) return standard;
-  return { ...standard, [legacyHeader]: version.text, vary: `OpenStack-API-Version, ${legacyHeader}` };
+  return { ...standard, [legacyHeader]: version.text, vary: `${legacyHeader}, OpenStack-API-Version` };
 }

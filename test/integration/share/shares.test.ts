@@ -247,12 +247,30 @@ describe('changing', () => {
     expect(await refusal(reset(admin, unplaced, 'available'))).toMatch(/^400 .*has no volume/);
   });
 
+  it('shows an admin the one instance that an export location names, and acts on the share through it', async () => {
+    const share = await add(owner);
+    const [location] = (await ok(api(admin).get(`/shares/${share.id}/export_locations`))).export_locations;
+    const path = `/share_instances/${location.share_instance_id}`;
+    const { share_instance } = await ok(api(admin).get(path));
+    expect(share_instance).toMatchObject({ share_id: share.id, host: (await shown(admin, share)).host });
+    for (const list of [`/shares/${share.id}/instances`, `/share_instances?export_location_id=${location.id}`]) {
+      expect(await ok(api(admin).get(list))).toEqual({ share_instances: [share_instance] });
+      expect((await api(owner).get(list)).status).toBe(403);
+    }
+    expect(await ok(api(admin).get(`${path}/export_locations`))).toEqual({ export_locations: [location] });
+    const reset = (user) => api(user).post(`${path}/action`, { reset_status: { status: 'error' } });
+    expect([(await reset(owner)).status, (await reset(admin)).status]).toEqual([403, 202]);
+    expect((await shown(owner, share)).status).toBe('error');
+  });
+
   it('says what Berth lacks', async () => {
     const share = await add(owner);
     expect(await refusal(act(owner, share, { soft_delete: null }))).toMatch(/^400 .*no recycle bin/);
     expect(await refusal(act(admin, share, { migration_start: {} }))).toMatch(/^400 .*does not migrate/);
     expect(await refusal(api(admin).post('/shares/manage', { share: {} }))).toMatch(/^400 .*does not manage/);
-    expect(await refusal(api(owner).get('/share-replicas/detail'))).toMatch(/^404 .*does not replicate/);
+    expect(await refusal(api(owner).post('/share-replicas', {}))).toMatch(/^404 .*does not replicate/);
+    expect(await ok(api(owner).get(`/share-replicas/detail?share_id=${share.id}`))).toEqual({ share_replicas: [] });
+    expect(await ok(api(owner).get('/extensions'))).toEqual({ extensions: [] });
   });
 });
 

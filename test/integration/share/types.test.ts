@@ -53,6 +53,12 @@ describe('a share type', () => {
     expect((await api(member).get('/types/default')).status).toBe(404);
   });
 
+  it('loses its description to an empty one', async () => {
+    const { id } = await addType(admin, { description: 'old' });
+    const { share_type } = await ok(api(admin).put(`/types/${id}`, { share_type: { description: '' } }));
+    expect(share_type.description).toBeNull();
+  });
+
   it('has a name of its own, also when two ask at once', async () => {
     const replies = await Promise.all([1, 2].map(() => api(admin).post('/types', typeBody({ name: 'twin' }))));
     expect(replies.map(({ status }) => status).sort()).toEqual([200, 409]);

@@ -1,4 +1,4 @@
-import { openRoute, type OpenRequest, type Route } from '../../../http/index.ts';
+import { openRoute, route, type OpenRequest, type Route } from '../../../http/index.ts';
 import { shareVersions } from './versions.ts';
 
 const open = 'Clients discover versions before they log in.';
@@ -21,4 +21,11 @@ const handle = ({ baseUrl }: OpenRequest) => ({
 export const discoveryRoutes: readonly Route[] = [
   openRoute({ method: 'GET', path: '/', open, status: 300, handle }),
   openRoute({ method: 'GET', path: '/v2', open, handle }),
+  // Microversions have taken the place of extensions.
+  route({
+    method: 'GET',
+    path: '/v2/extensions',
+    policy: 'berth:share:extensions',
+    handle: () => ({ extensions: [] }),
+  }),
 ];

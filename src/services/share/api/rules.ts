@@ -13,8 +13,12 @@ export const shareRules: RuleTable = {
   ...each('update_share_metadata delete_share_metadata', MEMBER, 'share:'),
   ...each('create_public_share set_public_share force_delete reset_status list_by_host', ADMIN, 'share:'),
   ...each('update_admin_only_metadata manage', ADMIN, 'share:'),
+  'share_replica:get_all': READER,
+  'berth:share:extensions': '',
   'berth:share:only_host': ADMIN,
   ...each('index show', READER, 'share_export_location:'),
+  ...each('index show force_delete reset_status', ADMIN, 'share_instance:'),
+  ...each('index show', ADMIN, 'share_instance_export_location:'),
   ...each('index get', READER, 'share_access_rule:'),
   ...each('update delete', MEMBER, 'share_access_metadata:'),
 };

@@ -1,4 +1,6 @@
-import { each } from '../../../http/index.ts';
+import { notFound } from '../../../base/errors.ts';
+import { each, route, type Route } from '../../../http/index.ts';
+import { features } from './versions.ts';
 
 export const LACKS = {
   snapshots: 'Berth does not take snapshots of shares.',
@@ -8,7 +10,6 @@ export const LACKS = {
   recycleBin: 'Berth has no recycle bin: deleting a share is final.',
   adoption: 'Berth does not manage volumes that it did not make, or unmanage those that it did.',
   migration: 'Berth does not migrate shares.',
-  instances: 'Berth has no share instances: a share has one volume. Ask about the share itself.',
 };
 
 const paths = (names: string, reason: string) => each(names, reason, '/v2/');
@@ -19,7 +20,6 @@ export const unsupportedPaths = {
   ...paths('share-networks share-servers security-services', LACKS.networks),
   ...paths('share-group consistency-groups cgsnapshots', LACKS.groups),
   ...paths('os-share-manage os-share-unmanage', LACKS.adoption),
-  ...paths('share_instances shares/*/instances', LACKS.instances),
 };
 
 export const unsupportedActions = {
@@ -29,3 +29,24 @@ export const unsupportedActions = {
   ...each('os-migrate_share migrate_share reset_task_state', LACKS.migration),
   ...each('start complete cancel get_progress', LACKS.migration, 'migration_'),
 };
+
+/** Tools ask for a share's replicas before they delete it, and the true answer is that it has none. */
+export const replicaRoutes: readonly Route[] = [
+  ...['/v2/share-replicas', '/v2/share-replicas/detail'].map((path) =>
+    route({
+      method: 'GET',
+      path,
+      since: features.replication,
+      policy: 'share_replica:get_all',
+      handle: () => ({ share_replicas: [] }),
+    }),
+  ),
+  route({
+    method: 'POST',
+    path: '/v2/share-replicas',
+    policy: 'share:create',
+    handle() {
+      throw notFound(LACKS.replicas);
+    },
+  }),
+];

@@ -23,11 +23,11 @@ type ExactColumn = 'name' | 'description' | 'status' | 'type_id' | 'project_id' 
 export interface ShareFilter {
   /** Without this, every project's. */
   readonly within: { readonly projectId: string; readonly orPublic: boolean } | undefined;
-  readonly equal: Readonly<Record<ExactColumn, string | undefined>>;
-  readonly containing: Readonly<Record<'name' | 'description', string | undefined>>;
-  readonly pairs: Readonly<Record<'metadata' | 'extra_specs', Pairs>>;
+  readonly equal?: Readonly<Record<ExactColumn, string | undefined>>;
+  readonly containing?: Readonly<Record<'name' | 'description', string | undefined>>;
+  readonly pairs?: Readonly<Record<'metadata' | 'extra_specs', Pairs>>;
   /** A pool, a service or a host. */
-  readonly place: string | undefined;
+  readonly place?: string | undefined;
   readonly locationPath: string | undefined;
   readonly locationId: string | undefined;
 }
@@ -93,7 +93,7 @@ async function hasLocation(tx: ReadTx, locationId: string): Promise<Condition> {
 
 const startsWith = (start: string): Condition => sql`substr(pool, 1, length(cast(${start} as text))) = ${start}`;
 
-const given = (values: Readonly<Record<string, string | undefined>>) =>
+const given = (values: Readonly<Record<string, string | undefined>> = {}) =>
   Object.entries(values).filter((entry): entry is [string, string] => entry[1] !== undefined);
 
 async function conditionOf(tx: ReadTx, filter: ShareFilter): Promise<Condition> {
@@ -105,7 +105,7 @@ async function conditionOf(tx: ReadTx, filter: ShareFilter): Promise<Condition> 
     // Unlike LIKE, this has no wild cards, and minds case on both engines.
     if (part !== '') all.push(sql`replace(${sql.ref(column)}, ${part}, '') <> ${sql.ref(column)}`);
   }
-  for (const [column, pairs] of Object.entries(filter.pairs)) {
+  for (const [column, pairs] of Object.entries<Pairs>(filter.pairs ?? {})) {
     for (const [key, value] of Object.entries(pairs)) all.push(holdsPair(tx, column, key, value));
   }
   if (place !== undefined) all.push(sql`(pool = ${place} or ${startsWith(`${place}#`)} or ${startsWith(`${place}@`)})`);

@@ -50,6 +50,14 @@ function checkBounds(changes: Partial<Amounts>, { holder, used }: Account, proje
   }
 }
 
+/** Manila counts these for a project and a user, and not for a type. */
+const NOT_OF_TYPES = ['share_networks', 'share_groups', 'share_group_snapshots'];
+
+const shownFor = ({ query }: Request, quotas: object): object =>
+  Object.fromEntries(
+    Object.entries(quotas).filter(([name]) => !query.text('share_type') || !NOT_OF_TYPES.includes(name)),
+  );
+
 export function quotaSetRoutes({ db, settings, projectExists }: ShareApiDeps): Route[] {
   async function requireProject(tx: ReadTx, id: string): Promise<void> {
     if (!(await projectExists(tx, id))) throw notFound(`No project has the ID ${clip(id)}.`);
@@ -70,7 +78,9 @@ export function quotaSetRoutes({ db, settings, projectExists }: ShareApiDeps): R
       ...forProject,
       async handle(request) {
         const { asked } = await db.read((tx) => accountsOf(tx, request));
-        return { quota_set: { id: request.params.id, ...showLimits(request.version, asked.limits) } };
+        return {
+          quota_set: { id: request.params.id, ...shownFor(request, showLimits(request.version, asked.limits)) },
+        };
       },
     }),
     route({
@@ -103,7 +113,7 @@ export function quotaSetRoutes({ db, settings, projectExists }: ShareApiDeps): R
           const { asked, project } = await accountsOf(tx, request);
           if (!toBoolean('force', given.force ?? false)) checkBounds(changes, asked, project);
           await setLimits(tx, asked.holder, changes);
-          return { quota_set: showLimits(request.version, { ...asked.limits, ...changes }) };
+          return { quota_set: shownFor(request, showLimits(request.version, { ...asked.limits, ...changes })) };
         }),
     }),
     route({
@@ -129,7 +139,7 @@ export function quotaSetRoutes({ db, settings, projectExists }: ShareApiDeps): R
         const reserved = of({ gigabytes: reservedGb });
         return { limit: of(limits), in_use: of(used) - reserved, reserved };
       });
-      return { quota_set: { id: request.params.id, ...details } };
+      return { quota_set: { id: request.params.id, ...shownFor(request, details) } };
     },
   });
 

@@ -169,7 +169,7 @@ export function typeRoutes({ db, clock, settings }: ShareApiDeps): Route[] {
           const type: TypeRow = {
             ...old,
             name: given.name ?? old.name,
-            description: given.description ?? old.description,
+            description: (given.description ?? old.description) || null,
             is_public: flag(toBoolean(IS_PUBLIC, given[IS_PUBLIC] ?? old.is_public === 1)),
           };
           await checkNameIsFree(tx, type);

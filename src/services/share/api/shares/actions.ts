@@ -56,11 +56,13 @@ export function actionRoutes({ db, settings, operations }: ShareApiDeps): Route[
     }),
     ...shareAction(db, {
       name: 'force_delete',
+      isOnInstance: true,
       argument: noArgument,
       run: (tx, share, _, { requestId }) => operations.delete(tx, share, { force: true, requestId }),
     }),
     ...shareAction(db, {
       name: 'reset_status',
+      isOnInstance: true,
       argument: closed({ status: Type.Enum([...RESETTABLE]) }),
       async run(tx, share, { status }) {
         requireStatus(share, RESETTABLE, 'reset');

@@ -6,7 +6,7 @@ import type { ShareRow } from '../../db/tables.ts';
 import { locationsOf } from '../../model/locations.ts';
 import type { ShareApiDeps } from '../dependencies.ts';
 import { features } from '../versions.ts';
-import { shareGuards } from './lookup.ts';
+import { instanceGuard, shareGuards } from './lookup.ts';
 
 const viewsOf = (share: ShareRow, { caller, version }: Pick<CallerRequest, 'caller' | 'version'>) =>
   locationsOf(share).map(({ id, path, preferred }) => ({
@@ -17,18 +17,23 @@ const viewsOf = (share: ShareRow, { caller, version }: Pick<CallerRequest, 'call
   }));
 
 export function exportLocationRoutes({ db }: ShareApiDeps): Route[] {
-  const reading = { method: 'GET', since: features.exportLocations, ...shareGuards(db).readable } as const;
-  return [
+  const guards = {
+    shares: (action: string) => ({ policy: `share_export_location:${action}`, ...shareGuards(db).readable }),
+    share_instances: (action: string) => instanceGuard(db, `share_instance_export_location:${action}`),
+  };
+  return (['shares', 'share_instances'] as const).flatMap((collection) => [
     route({
-      ...reading,
-      path: '/v2/shares/:id/export_locations',
-      policy: 'share_export_location:index',
+      method: 'GET',
+      path: `/v2/${collection}/:id/export_locations`,
+      since: features.exportLocations,
+      ...guards[collection]('index'),
       handle: (request) => ({ export_locations: viewsOf(request.resource, request) }),
     }),
     route({
-      ...reading,
-      path: '/v2/shares/:id/export_locations/:location',
-      policy: 'share_export_location:show',
+      method: 'GET',
+      path: `/v2/${collection}/:id/export_locations/:location`,
+      since: features.exportLocations,
+      ...guards[collection]('show'),
       handle(request) {
         const { resource, params } = request;
         const view = viewsOf(resource, request).find(({ id }) => id === params.location);
@@ -37,5 +42,5 @@ export function exportLocationRoutes({ db }: ShareApiDeps): Route[] {
         return { export_location: { ...view, created_at: made, updated_at: made } };
       },
     }),
-  ];
+  ]);
 }

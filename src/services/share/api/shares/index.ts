@@ -5,6 +5,7 @@ import { accessRuleRoutes } from './access-rules.ts';
 import { actionRoutes } from './actions.ts';
 import { createRoutes } from './create.ts';
 import { exportLocationRoutes } from './export-locations.ts';
+import { instanceRoutes } from './instances.ts';
 import { listRoutes } from './list.ts';
 import { metadataRoutes } from './metadata.ts';
 import { shareRoutes } from './share.ts';
@@ -16,6 +17,7 @@ const PARTS = [
   metadataRoutes,
   actionRoutes,
   exportLocationRoutes,
+  instanceRoutes,
   accessActionRoutes,
   accessRuleRoutes,
 ];

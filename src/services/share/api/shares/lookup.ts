@@ -32,6 +32,16 @@ export function shareGuards(db: Database) {
   };
 }
 
+/** Guards a route on a share's instance. As in Manila, whoever may not use instances hears so before any look-up. */
+export const instanceGuard = (db: Database, policy: string) => ({
+  policy,
+  load({ caller, params }: CallerRequest<':id'>) {
+    caller.enforce(policy);
+    return db.read((tx) => getShare(tx, caller, params.id));
+  },
+  target: ownerOf,
+});
+
 export function requireStatus(share: ShareRow, allowed: readonly ShareStatus[], doing: string): void {
   if (allowed.includes(share.status)) return;
   throw badRequest(`Invalid share: cannot ${doing} share ${share.id} while its status is ${share.status}.`);
