@@ -1,13 +1,15 @@
 """Runs Tempest tests as `python3 -m unittest` does, and writes one JSON line for each.
 
-Usage: run.py PLAN RESULTS. PLAN is a JSON file with `modules` (modules or packages), `only` (a pattern for test ids)
-and `excluded` (names of tests, classes, modules or packages, which are reported and not run).
+Usage: run.py PLAN RESULTS. PLAN is a JSON file with `modules` (modules or packages), `only` (a pattern for test ids),
+`excluded` (names of tests, classes, modules or packages, which are reported and not run) and maybe `fixtures` (a Python
+file to run first).
 """
 
 import importlib
 import json
 import pkgutil
 import re
+import runpy
 import sys
 import time
 import unittest
@@ -92,6 +94,13 @@ def main(plan_file, results_file):
         plan = json.load(file)
 
     shorten_waits()
+    # Tempest's intervals are whole seconds: 1 is slow, and 0 would spin.
+    sleep = time.sleep
+    time.sleep = lambda seconds: sleep(seconds or POLL_SECONDS)
+
+    if "fixtures" in plan:
+        runpy.run_path(plan["fixtures"])
+
     modules = [importlib.import_module(each) for name in plan["modules"] for each in module_names(name)]
     loaded = flatten(map(unittest.defaultTestLoader.loadTestsFromModule, modules))
     # A class that one module imports from another is loaded with both.

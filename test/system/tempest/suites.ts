@@ -14,6 +14,7 @@ const readYaml = (path) => (existsSync(path) ? parse(readFileSync(path, 'utf8'))
  * - `berthConfig`, optional: Berth's options, by section.
  * - `prepare(admin)`, optional: makes what the tests need, and may give more of Tempest's options, by section.
  * - `tempestConfig`, optional: Tempest's options, by section.
+ * - `fixtures`, optional: the path of a Python file that mends how the tests set up. It changes no test.
  *
  * `exclusions.yaml` lists `{ reason, tests }`, where a test is the full name of a test, class, module or package.
  * `results.yaml` is written by a whole run with `--update`, and docs/compatibility.md is made from it.

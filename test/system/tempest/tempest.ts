@@ -52,7 +52,7 @@ export async function runSuite(suite, { only = '', withExcluded = false } = {}) 
   );
   const plan = join(directory, 'plan.json');
   const excluded = withExcluded ? [] : suite.exclusions.flatMap(({ tests }) => tests);
-  writeFileSync(plan, JSON.stringify({ modules: suite.modules, only, excluded }));
+  writeFileSync(plan, JSON.stringify({ modules: suite.modules, fixtures: suite.fixtures, only, excluded }));
 
   const results = join(reports, 'results.jsonl');
   const tempest = spawnProgram('nsenter', cloud.beside('/usr/bin/python3', '-I', RUNNER, plan, results), {
