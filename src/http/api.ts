@@ -20,6 +20,8 @@ export interface Api {
   readonly aliasOf?: string;
   /** Such as `/v2`. Each route below it is also served with the token's project id as the next segment. */
   readonly projectAfter?: string;
+  /** Such as `/v1`. Each route below it is also served without it. */
+  readonly defaultVersion?: string;
   readonly routes: readonly Route[];
   readonly microversions?: Microversions;
   /** A header that repeats `x-openstack-request-id` under this service's own name. */

@@ -5,7 +5,8 @@ import type { Caller } from './caller.ts';
 const PROJECT_ID = '[0-9a-f]{32}';
 
 /** The patterns that a route is served under. */
-export function pathsOf({ projectAfter }: Api, path: string): string[] {
+export function pathsOf({ projectAfter, defaultVersion }: Api, path: string): string[] {
+  if (defaultVersion && path.startsWith(`${defaultVersion}/`)) return [path, path.slice(defaultVersion.length)];
   if (projectAfter === undefined || !path.startsWith(projectAfter)) return [path];
   return [path, `${projectAfter}/:pathProject(^${PROJECT_ID}$)${path.slice(projectAfter.length)}`];
 }

@@ -35,6 +35,13 @@ describe('versions', () => {
     expect([status, ...told]).toEqual([wanted, version, '1.1', '1.111']);
   });
 
+  it('may be left out of a path, and then of its link to the next page', async () => {
+    await Promise.all([newNode(), newNode()]);
+    const { next } = await ok(admin.http.get('/baremetal/nodes/detail?limit=1'));
+    expect(next).toContain(`${cloud.url}/baremetal/nodes/detail?limit=1&marker=`);
+    expect(await outcomeOf(admin.http.get('/baremetal/shards'))).toMatch(/^404 .*does not support shards/);
+  });
+
   it('hide newer fields, and refuse to hear of them', async () => {
     const { uuid } = await newNode({ lessee: 'p' });
     const old = baremetalOf(admin, '1.64');
@@ -230,10 +237,15 @@ describe('a list of nodes', () => {
     expect(names).toEqual(wanted);
   });
 
-  it.each(['limit=0', 'sort_key=driver_info', 'fields=colour', 'colour=red', 'detail=true&fields=name', 'shard=a'])(
-    'refuses %s',
-    async (query) => expect((await api.get(`/nodes?${query}`)).status).toBe(400),
-  );
+  it.each([
+    'limit=0',
+    'sort_key=driver_info',
+    'fields=colour',
+    'colour=red',
+    'detail=true&fields=name',
+    'shard=a',
+    'fault=typo',
+  ])('refuses %s', async (query) => expect((await api.get(`/nodes?${query}`)).status).toBe(400));
 });
 
 it('gives an owner and a lessee their own rights, and others none', async () => {

@@ -101,6 +101,7 @@ export async function furnish(admin) {
     traits: 'CUSTOM_THING',
     resource_classes: 'CUSTOM_THING',
     allocations: randomUUID(),
+    chassis: (await ok(baremetalOf(admin).post('/chassis', {}))).uuid,
     nodes: metal.node.uuid,
     '/baremetal/ports': metal.ports[0].uuid,
     portgroups: metal.groups[0].uuid,

@@ -18,6 +18,7 @@ export async function furnishShares(admin) {
   await ok(api(admin).post(`/shares/${id}/metadata`, { metadata }));
   return {
     shares: id,
+    share_instances: id,
     export_locations: (await ok(api(admin).get(`/shares/${id}/export_locations`))).export_locations[0].id,
     'share-access-rules': await addRule(admin, id, { metadata }),
   };
@@ -41,10 +42,12 @@ export function shareBodies(admin, { shares: id }) {
     access_list: () => null,
   };
   const underBothNames = Object.entries(actions).flatMap(([action, argument]) =>
-    [action, `os-${action}`].map((name) => [
-      `POST /shares/:id/action ${name}`,
-      async () => ({ [name]: await argument() }),
-    ]),
+    [action, `os-${action}`].flatMap((name) =>
+      ['shares', 'share_instances'].map((collection) => [
+        `POST /${collection}/:id/action ${name}`,
+        async () => ({ [name]: await argument() }),
+      ]),
+    ),
   );
   const share = { share_proto: 'NFS', size: 1, share_type: 'guarded', availability_zone: 'a', metadata };
   return {

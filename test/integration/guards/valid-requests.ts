@@ -204,6 +204,8 @@ export function validBodies(admin, ids) {
       }),
     }),
     ...below('/baremetal/v1', {
+      'POST /chassis': () => ({ description: 'a', extra: { a: 1 } }),
+      'PATCH /chassis/:chassis': () => patch({ description: 'b', 'extra/a': 'a' }),
       'POST /nodes': () => ({ driver: 'fake-hardware', name: name(), driver_info: { password: 'a' }, extra: { a: 1 } }),
       'PATCH /nodes/:node': () => patch({ name: name(), 'extra/a': 'a', instance_info: { a: [1] } }),
       'PUT /nodes/:node/traits': () => ({ traits: ['CUSTOM_THING'] }),

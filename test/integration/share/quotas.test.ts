@@ -128,12 +128,13 @@ it('shows the quotas of each microversion, under the path of its time', async ()
   expect((await api(admin, '2.61').put(pathOf(admin), { quota_set: { per_share_gigabytes: 1 } })).status).toBe(400);
 });
 
-it('shows no quota of groups or networks for a type', async () => {
+it('has no quota of groups or networks for a type', async () => {
   const keysOf = async (rest) => Object.keys(await shown(admin, rest)).filter((key) => /group|network/.test(key));
   expect([await keysOf(''), await keysOf(`?share_type=${gold.id}`)]).toEqual([
     ['share_networks', 'share_groups', 'share_group_snapshots'],
     [],
   ]);
+  expect(await refusal(set(admin, { share_groups: 0 }, `?share_type=${gold.id}`))).toMatch(/^400 .*has no quota/);
 });
 
 it('takes its defaults from the default class, and from no other', async () => {

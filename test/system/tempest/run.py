@@ -94,10 +94,6 @@ def main(plan_file, results_file):
         plan = json.load(file)
 
     shorten_waits()
-    # Tempest's intervals are whole seconds: 1 is slow, and 0 would spin.
-    sleep = time.sleep
-    time.sleep = lambda seconds: sleep(seconds or POLL_SECONDS)
-
     if "fixtures" in plan:
         runpy.run_path(plan["fixtures"])
 

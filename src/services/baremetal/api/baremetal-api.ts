@@ -52,6 +52,7 @@ const PARTS = [
 
 export const baremetalApi = (deps: ApiDependencies, others: readonly Route[]): Api => ({
   prefix: '/baremetal',
+  defaultVersion: '/v1',
   microversions: baremetalVersions,
   // After a 406, clients read these to choose another version.
   headers: {
@@ -60,7 +61,9 @@ export const baremetalApi = (deps: ApiDependencies, others: readonly Route[]): A
   },
   routes: [...discoveryRoutes, ...PARTS.flatMap((routesOf) => routesOf(deps)), ...others],
   unsupportedPaths: Object.fromEntries(
-    Object.entries(UNSUPPORTED).map(([start, feature]) => [`/v1/${start}`, `Berth does not support ${feature}.`]),
+    Object.entries(UNSUPPORTED).flatMap(([start, feature]) =>
+      ['/v1/', '/'].map((root) => [root + start, `Berth does not support ${feature}.`]),
+    ),
   ),
   // JSON within JSON, as clients expect.
   errorBody: ({ status, message }) => ({

@@ -102,7 +102,7 @@ async function list<Model extends Stored, Shown>(
     const page = found.slice(0, limit);
     return { shown: await collection.complete(tx, page), last: found.length > limit ? page.at(-1) : undefined };
   });
-  const path = /\/v1\/[^?]*/.exec(request.stream.url ?? '')?.[0] ?? '';
+  const path = /\/baremetal(\/[^?]*)/.exec(request.stream.url ?? '')?.[1] ?? '';
   const next = last && `${request.baseUrl}${path}?${query.with({ limit: String(limit), marker: last.uuid })}`;
   return { [plural]: shown.map(present), next };
 }

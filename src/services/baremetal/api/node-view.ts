@@ -123,6 +123,9 @@ export const nodeShape = ({ hardware }: Drivers): Shape<Node> => ({
   },
 });
 
+/** Ironic's reasons for putting a node in maintenance by itself, which Berth never does. */
+const FAULTS = ['power failure', 'clean failure', 'rescue abort failure', 'service failure'];
+
 const none: Filter = { match: () => when(false) };
 const sameInLowerCase: Filter = { match: ({ name, value }) => equals(name, value.toLowerCase()) };
 
@@ -142,7 +145,12 @@ const filters: Record<string, Filter> = {
   retired: { match: ({ name, request }) => when(request.query.boolean(name) === false) },
   conductor: { match: ({ value }) => when(value === CONDUCTOR) },
   include_children: { since: features.childNodes, match: () => when(true) },
-  fault: none,
+  fault: {
+    match({ name, request }) {
+      request.query.choice(name, FAULTS);
+      return when(false);
+    },
+  },
   parent_node: none,
   instance_name: none,
   shard: unsupportedFilter('shards'),

@@ -44,7 +44,7 @@ export const replicaRoutes: readonly Route[] = [
   route({
     method: 'POST',
     path: '/v2/share-replicas',
-    policy: 'share:create',
+    policy: 'share_replica:create',
     handle() {
       throw notFound(LACKS.replicas);
     },

@@ -109,6 +109,9 @@ export function quotaSetRoutes({ db, settings, projectExists }: ShareApiDeps): R
           if ((given.tenant_id ?? request.params.id) !== request.params.id) {
             throw badRequest("The body's tenant_id is not the project that the path names.");
           }
+          const misplaced = NOT_OF_TYPES.find((name) => (Reflect.get(given, name) ?? null) !== null);
+          if (misplaced && request.query.text('share_type'))
+            throw badRequest(`A share type has no quota ${misplaced}.`);
           const changes = limitsIn(given);
           const { asked, project } = await accountsOf(tx, request);
           if (!toBoolean('force', given.force ?? false)) checkBounds(changes, asked, project);
