@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { elementsAt, parseXml } from '../../src/agent/drivers/libvirt/xml.ts';
+import { elementsAt, parseXml } from '../../src/base/xml.ts';
 import { privateLibvirtd } from './libvirtd.ts';
 import { afterwards, scratchDirectory } from './scope.ts';
 

@@ -25,6 +25,7 @@ export function refuseRealBackends(configuration: Configuration<Options>): void 
   if (settings.netapp_active_iq.aiq_hostname) configuration.fail('netapp_active_iq', 'aiq_hostname', cause);
   if (settings.glance_store.filesystem_store_datadir)
     configuration.fail('glance_store', 'filesystem_store_datadir', cause);
+  if (settings.glance_store.default_store === 's3') configuration.fail('glance_store', 'default_store', cause);
   // A driver's module may call anything.
   if (configuration.sourceOf('service_providers', 'service_provider'))
     configuration.fail('service_providers', 'service_provider', cause);

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { Clock } from '../../base/clock.ts';
 import { notFound } from '../../base/errors.ts';
 import type { Log } from '../../base/log.ts';
@@ -9,7 +8,7 @@ import { findSighting } from './api/access.ts';
 import { imageApi } from './api/api.ts';
 import { auditData } from './data/audit.ts';
 import { Custodian } from './data/custodian.ts';
-import { openFileStore } from './data/file-store.ts';
+import { openDataStore } from './data/open-store.ts';
 import { writerIdOf } from './data/writer-id.ts';
 import { getImage } from './db/images.ts';
 import { expireLeasesOf } from './db/loose-data.ts';
@@ -38,7 +37,7 @@ const UPKEEP_PAUSE_MS = 10_000;
 
 export async function startImages({ db, clock, log, settings, directory }: ImageDependencies): Promise<Images> {
   await migrate(db, imageSchema);
-  const store = await openFileStore(settings.glance_store.filesystem_store_datadir ?? join(directory, 'images'));
+  const store = await openDataStore(settings.glance_store, directory, log);
   const writer = await writerIdOf(directory);
   const custodian = new Custodian({ db, clock, log, store, writer });
   await db.write((tx) => expireLeasesOf(tx, writer));
@@ -65,6 +64,7 @@ export async function startImages({ db, clock, log, settings, directory }: Image
     audit: () => auditData(db, store),
     async stop() {
       await Promise.all([custodian.stop(), ...upkeep.map((work) => work.stop())]);
+      store.close?.();
     },
   };
 }

@@ -1,4 +1,5 @@
 import { option, type OptionTable, type Settings } from '../../base/options.ts';
+import { s3Options } from './data/s3/options.ts';
 
 const quota = (what: string) =>
   option.integer(128, `The most ${what} that an image may have. Negative means no limit.`);
@@ -13,9 +14,15 @@ export const imageOptions = {
     api_limit_max: option.integer(1000, 'The most images in a page.', { min: 1, max: 10_000 }),
   },
   glance_store: {
-    filesystem_store_datadir: option.path(
-      'Where image data is kept. Replicas must share it. Unset, it is the images folder of the data directory.',
+    default_store: option.choice(
+      ['file', 'filesystem', 's3'],
+      'file',
+      'Where image data is kept: in a directory, or in a bucket. Changing it moves no data.',
     ),
+    filesystem_store_datadir: option.path(
+      'The directory for image data. Replicas must share it. Unset, it is the images folder of the data directory.',
+    ),
+    ...s3Options,
   },
   image_format: {
     container_formats: option.list(

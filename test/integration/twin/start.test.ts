@@ -173,6 +173,7 @@ describe("a twin's configuration", () => {
     ['[switch:tor]', '[switch:tor]\nbridge = br0'],
     ['[oslo_messaging_notifications] driver', '[oslo_messaging_notifications]\ndriver = messagingv2'],
     ['[glance_store] filesystem_store_datadir', '[glance_store]\nfilesystem_store_datadir = images'],
+    ['[glance_store] default_store', '[glance_store]\ndefault_store = s3'],
   ])('may not have %s', async (label, text) => {
     const twin = await twinOf(small());
     expect(() => twin.checkConfiguration(configurationOf(twin, text))).toThrow(`${label}: a twin is simulated`);

@@ -5,6 +5,7 @@ import type { Element } from '@xmldom/xmldom';
 import type { Clock } from '../../../base/clock.ts';
 import { OperatorError, messageOf } from '../../../base/errors.ts';
 import type { Log } from '../../../base/log.ts';
+import { elementsAt, textsAt } from '../../../base/xml.ts';
 import { DEVICE_KINDS } from '../../../protocol/device-models.ts';
 import type { HostReport } from '../../../protocol/host-report.ts';
 import { runProgram } from '../../programs.ts';
@@ -12,7 +13,6 @@ import { chooseHardware, domainXml, type Machine, type MachineType, type Platfor
 import { IMAGE_FORMATS } from './image-cache.ts';
 import { makeReachableDirectory } from './disks.ts';
 import type { Virsh } from './virsh.ts';
-import { elementsAt, textsAt } from './xml.ts';
 
 /** libvirt also lists fdc, but no root disk fits in a floppy drive. */
 const BOOTABLE_BUSES = ['ide', 'sata', 'scsi', 'usb', 'virtio'];

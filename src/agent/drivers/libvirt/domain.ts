@@ -1,8 +1,8 @@
+import { element, writeXml, type XmlNode } from '../../../base/xml.ts';
 // From what a guest needs to libvirt's description of it. No I/O.
 import type { DeviceDemands } from '../../../protocol/device-models.ts';
 import type { CarriedDisk } from '../../../protocol/guest.ts';
 import { UnsupportedHardware } from '../../driver.ts';
-import { element, writeXml, type XmlNode } from './xml.ts';
 
 export type VirtType = 'kvm' | 'qemu';
 export type MachineType = 'q35' | 'pc';

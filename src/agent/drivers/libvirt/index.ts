@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Clock } from '../../../base/clock.ts';
 import { OperatorError, messageOf } from '../../../base/errors.ts';
 import type { Log } from '../../../base/log.ts';
+import { elementsAt, textsAt } from '../../../base/xml.ts';
 import type { GuestSpec, GuestState } from '../../../protocol/guest.ts';
 import { unsupportedHardware } from '../../../protocol/late-check.ts';
 import { tapNameOf, type Chassis } from '../../chassis.ts';
@@ -18,7 +19,6 @@ import { carriedDisks, freshDisks } from './new-disks.ts';
 import { Scratch } from './scratch.ts';
 import { forgetUploads, uploadDisks } from './uploads.ts';
 import { Virsh } from './virsh.ts';
-import { elementsAt, textsAt } from './xml.ts';
 
 const SHUTDOWN_POLL_MS = 500;
 /** A guest that is still booting misses the power button. */

@@ -1,6 +1,6 @@
 import type { Element } from '@xmldom/xmldom';
+import { parseXml } from '../../../base/xml.ts';
 import { runProgram } from '../../programs.ts';
-import { parseXml } from './xml.ts';
 
 /** libvirtd serves twenty calls at once and shares them with every other client. */
 const AT_ONCE = 6;

@@ -1,4 +1,5 @@
 import type { Finding } from '../../../audit/index.ts';
+import { fullMessageOf } from '../../../base/errors.ts';
 import type { Database } from '../../../store/index.ts';
 import { listLoose, listOwnedData } from '../db/loose-data.ts';
 import type { DataStore } from './data-store.ts';
@@ -10,7 +11,14 @@ async function compare(db: Database, store: DataStore): Promise<Finding[]> {
     owned: await listOwnedData(tx),
     loose: await listLoose(tx),
   }));
-  const sizes = await store.sizes();
+  let sizes: Map<string, number>;
+  try {
+    sizes = await store.sizes();
+  } catch (error) {
+    const message = `The image store is out of reach, so it was not checked. ${fullMessageOf(error)}`;
+    const advice = 'Bring the store back, or mend [glance_store].';
+    return [{ kind: 'image-store-unreachable', resource: 'images', message, advice }];
+  }
   const recorded = new Set([...owned, ...loose].map(({ data_key }) => data_key));
   const findings: Finding[] = [...sizes.keys()]
     .filter((key) => !recorded.has(key))

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { unavailable, type Refusal } from '../../../base/errors.ts';
 
 /** Both ends are inclusive, as in HTTP. */
 export interface ByteRange {
@@ -16,4 +17,10 @@ export interface DataStore {
   remove(key: string): Promise<void>;
   /** The size of everything stored, by key. */
   sizes(): Promise<Map<string, number>>;
+  /** Lets go of any connections. */
+  close?(): void;
 }
+
+/** The cause is for the log alone, since it says where the store is. */
+export const storeFailure = (cause: Error, isMissing: boolean): Refusal =>
+  unavailable(isMissing ? "The image's data is missing from the store." : 'Image storage failed.', cause);

@@ -1,13 +1,13 @@
 import { access, constants, mkdir, open, readdir, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { OperatorError, messageOf, systemCodeOf, unavailable } from '../../../base/errors.ts';
-import type { DataStore } from './data-store.ts';
+import { storeFailure, type DataStore } from './data-store.ts';
 
 function asRefusal(error: unknown): never {
   const code = systemCodeOf(error);
   if (!(error instanceof Error) || !('syscall' in error)) throw error;
   if (code === 'ENOSPC' || code === 'EDQUOT') throw unavailable('Image storage is full.', error);
-  throw unavailable(code === 'ENOENT' ? "The image's data is missing from the store." : 'Image storage failed.', error);
+  throw storeFailure(error, code === 'ENOENT');
 }
 
 /** A new or removed name survives a power cut only once its directory is synced. */
