@@ -47,6 +47,7 @@ describe('a port', () => {
     for (const name of ['uuid', 'name', 'address']) {
       expect(await outcomeOf(postPort({ [name]: port[name] }))).toMatch(`409 A port with ${name}`);
     }
+    expect(await outcomeOf(api.get(`/ports/${port.address}`))).toMatch(/^400 Expected a UUID or a name/);
     await ok(api.delete('/ports/eth0'));
     expect((await api.get('/ports/eth0')).status).toBe(404);
   });

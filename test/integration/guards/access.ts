@@ -18,6 +18,7 @@ export const GUARDED_BY_HANDLER = [
   'GET /image/v2/images/:id/tasks',
   'GET /image/v2/images/:id/locations',
   'POST /image/v2/images/:id/locations',
+  'POST /share/v2/share-replicas',
 ];
 
 /** All the routes that need no token. */
@@ -38,6 +39,7 @@ const LEVELS = {
     /^PUT \/image\/v2\/images\/:id\/members\//,
     /\/network\/v2.0\/(ports\/:id\/bindings|routers\/:id\/l3-agents)/,
     /\/share\/v2\/shares\/:id\/action (os-)?(force_delete|reset_status)$/,
+    /\/share\/v2\/shares\/:id\/instances$/,
     /\/compute\/v2.1\/servers\/:id\/(action migrate|migrations)$/,
   ],
 
@@ -48,7 +50,7 @@ const LEVELS = {
     /^GET \/network\/v2.0(\/(extensions|flavors|qos\/rule-types)(\/:\w+)?|\/availability_zones|\/service-providers)?$/,
     /^GET \/network\/v2.0\/(networks|subnets|ports|routers|floatingips|security-group(s|-rules)|qos\/policies)$/,
     /^GET \/baremetal\/v1\/(nodes|ports|portgroups)(\/detail)?$/,
-    /^GET \/share\/v2\/(types(\/default)?|limits|(os-)?availability-zones?|messages|shares(\/detail)?)$/,
+    /^GET \/share\/v2\/(types(\/default)?|limits|(os-)?availability-zones?|messages|extensions|share(s|-replicas)(\/detail)?)$/,
     /^GET \/compute\/v2.1\/((flavors|servers)(\/detail)?|limits|os-(keypairs|(server|security)-groups|availability-zone))$/,
     /^GET .*quota-sets\/:id\/defaults$/,
     /^GET \/berth\/v1\/(permissions|decisions|routers)$/,

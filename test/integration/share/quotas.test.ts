@@ -54,7 +54,7 @@ it('admits no more shares than the limit, however many are asked for at once', a
 it('holds an extend to the gigabytes, and lets a project that is over its limits shrink', async () => {
   const user = await newTenant();
   const share = await addShare(user, plain, 10);
-  await expect(resize(user, share, 'extend', 21)).rejects.toThrow(/413.*to 21 GiB, and the limit is 20/);
+  await expect(resize(user, share, 'extend', 21)).rejects.toThrow(/403.*to 21 GiB, and the limit is 20/);
   await ok(set(user, { shares: 0, force: true }));
   expect(await resize(user, share, 'extend', 20)).toMatchObject({ size: 20, status: 'available' });
   await ok(set(user, { gigabytes: 1, force: true }));

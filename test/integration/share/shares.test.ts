@@ -213,7 +213,7 @@ describe('changing', () => {
     const share = await add(owner, { size: 5 });
     expect(await refusal(act(owner, share, { extend: { new_size: 5 } }))).toMatch(/^400 .*must be greater/);
     expect(await refusal(act(owner, share, { shrink: { new_size: 6 } }))).toMatch(/^400 .*must be less/);
-    expect(await refusal(act(owner, share, { extend: { new_size: 50_000 } }))).toMatch(/^413 /);
+    expect(await refusal(act(owner, share, { extend: { new_size: 50_000 } }))).toMatch(/^403 .*gigabytes quota/);
     expect(await refusal(act(admin, share, { extend: { new_size: 6, force: 'true' } }))).toMatch(/does not force/);
     await ok(act(owner, share, { extend: { new_size: 9 } }));
     expect(await settled(owner, share.id)).toMatchObject({ status: 'available', size: 9 });
@@ -270,6 +270,7 @@ describe('changing', () => {
     expect(await refusal(api(admin).post('/shares/manage', { share: {} }))).toMatch(/^400 .*does not manage/);
     expect(await refusal(api(owner).post('/share-replicas', {}))).toMatch(/^404 .*does not replicate/);
     expect(await ok(api(owner).get(`/share-replicas/detail?share_id=${share.id}`))).toEqual({ share_replicas: [] });
+    expect((await api(owner).get('/shares?share_server_id=a')).status).toBe(403);
     expect(await ok(api(owner).get('/extensions'))).toEqual({ extensions: [] });
   });
 });

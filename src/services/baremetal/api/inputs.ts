@@ -58,9 +58,11 @@ export const optionalMac: Input<string | null> = optional(macText, (given) =>
   given ? canonicalMac(given.trim()) : null,
 );
 
+export const NAME = /^[\w.~-]*$/;
+
 /** It stands for a UUID in a path. */
 export const logicalName: Input<string | null> = optional(
-  Type.String({ maxLength: 255, pattern: '^[\\w.~-]*$', description: 'made of letters, digits and - . _ ~' }),
+  Type.String({ maxLength: 255, pattern: NAME.source, description: 'made of letters, digits and - . _ ~' }),
   (given, name) => {
     if (!given) return null;
     if (isUuid(given)) throw invalidField(name, 'It must not be a UUID');

@@ -16,6 +16,7 @@ import type { Json, Node } from '../model/node.ts';
 import type { Port, PortGroup } from '../model/port.ts';
 import { getVisibleNode, maySee, onNode, targetOf } from './access.ts';
 import { patchRequest } from './form.ts';
+import { NAME } from './inputs.ts';
 import { listRoutes, listableNodes, sameText, unsupportedFilter, type Collection, type Filter } from './listing.ts';
 import { createdAt, presenter } from './shape.ts';
 import { features } from './versions.ts';
@@ -50,6 +51,7 @@ export async function getVisiblePart<Model extends Part>(
   { table, noun }: PartKind<Model>,
   ident: string,
 ): Promise<{ part: Model; node: Node }> {
+  if (!NAME.test(ident)) throw badRequest(`Expected a UUID or a name, and got ${clip(ident)}.`);
   const part = await table.find(tx, (isUuid(ident) ? { uuid: ident.toLowerCase() } : { name: ident }) as Match<Model>);
   const node = part && (await getNode(tx, part.node_uuid));
   if (part && node && maySee(caller, node)) return { part, node };

@@ -67,7 +67,10 @@ export const mtuTooSmall = (networkId: string) =>
 export async function deleteNetwork(tx: WriteTx, id: string): Promise<void> {
   const ports = tables(tx).selectFrom('network_ports').select('id').where('network_id', '=', id);
   if (await ports.limit(1).executeTakeFirst()) {
-    throw conflict(`Network ${id} cannot be deleted: one or more ports are still in use on it.`, 'NetworkInUse');
+    throw conflict(
+      `Network ${id} cannot be deleted. There are one or more ports still in use on the network.`,
+      'NetworkInUse',
+    );
   }
   const subnets = await tables(tx).selectFrom('network_subnets').select('id').where('network_id', '=', id).execute();
   for (const subnet of subnets) await removeResource(tx, 'network_subnets', subnet.id);

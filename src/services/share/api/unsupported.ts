@@ -1,5 +1,5 @@
 import { notFound } from '../../../base/errors.ts';
-import { each, route, type Route } from '../../../http/index.ts';
+import { each, openRoute, route, type Route } from '../../../http/index.ts';
 import { features } from './versions.ts';
 
 export const LACKS = {
@@ -41,10 +41,10 @@ export const replicaRoutes: readonly Route[] = [
       handle: () => ({ share_replicas: [] }),
     }),
   ),
-  route({
+  openRoute({
     method: 'POST',
     path: '/v2/share-replicas',
-    policy: 'share_replica:create',
+    open: 'It only refuses.',
     handle() {
       throw notFound(LACKS.replicas);
     },

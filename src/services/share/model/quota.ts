@@ -1,4 +1,4 @@
-import { tooLarge, type Refusal } from '../../../base/errors.ts';
+import { forbidden, tooLarge, type Refusal } from '../../../base/errors.ts';
 
 export const UNLIMITED = -1;
 export const MOST_QUOTA = 2 ** 31 - 1;
@@ -41,7 +41,8 @@ export function overQuota({ holder, limits, used }: Account, sizeGb: number, isN
     );
   }
   if (used.gigabytes > ceilingOf(limits.gigabytes)) {
-    return tooLarge(
+    // Manila gives an extend another status than a create.
+    return (isNew ? tooLarge : forbidden)(
       'Requested share exceeds allowed project/user or share type gigabytes quota. ' +
         `It would bring ${whose(holder)} to ${used.gigabytes} GiB, and the limit is ${limits.gigabytes}.`,
     );

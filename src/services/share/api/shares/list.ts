@@ -48,6 +48,7 @@ const SORT_KEYS = Object.keys(SORT_COLUMNS) as (keyof typeof SORT_COLUMNS)[];
 function filterOf({ caller, query }: CallerRequest): ShareFilter {
   const shown = (name: string) => query.text(name) ?? query.text(`display_${name}`);
   if (query.has('host')) caller.enforce('share:list_by_host');
+  if (query.has('share_server_id')) caller.enforce('share:list_by_share_server_id');
   if (query.has('extra_specs')) caller.enforce('share_types_extra_spec:index');
   // The stock client sends all_tenants with every look-up by name, whoever runs it.
   const isEverywhere = query.boolean('all_tenants') === true && caller.isAdmin;
