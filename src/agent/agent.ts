@@ -69,6 +69,15 @@ export class Agent {
     this.#clock = clock;
   }
 
+  get isIdle(): boolean {
+    return this.#work.size === 0;
+  }
+
+  /** Notes an order as carried out, for an object that the driver has already. */
+  adopt(ticket: Ticket, state: ObjectState): void {
+    this.#ledger.set(keyOf(ticket), { fence: ticket.fence, revision: ticket.revision, state });
+  }
+
   /** Never rejects. A later order for the same object cuts this one short. */
   apply(order: Order): Promise<Result> {
     const key = keyOf(order);

@@ -31,7 +31,7 @@ import type { SimulatedHost } from './simulated-hosts.ts';
 import type { SimulatedPool } from './simulated-pools.ts';
 import { startSimulator, type Simulator } from './simulator.ts';
 import { allRules, catalog, type allOptions } from './tables.ts';
-import type { Twin } from './twin/twin.ts';
+import type { Twin, TwinParts } from './twin/twin.ts';
 
 export interface CloudPlan {
   readonly directory: string;
@@ -61,6 +61,8 @@ export interface Cloud extends Port {
   readonly cloudsFile: string;
   readonly apis: readonly Api[];
   readonly simulator: Simulator;
+  /** To put in a great many things at once, while nothing else uses the cloud. */
+  readonly inlets: TwinParts;
   readonly scheduler: Compute['scheduler'];
   readonly shareScheduler: Shares['scheduler'];
   issueAdminToken(): Promise<string>;
@@ -124,18 +126,8 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
   const shares = await kept(
     startShares({ ...base, sagas, decisions, fleet, projectExists, metrics: probes.metrics, hasActiveIqStandIn }),
   );
-  await plan.twin?.load({
-    db: store.api,
-    identity,
-    placement,
-    images,
-    fleet,
-    networks,
-    baremetal,
-    compute,
-    shares,
-    simulator,
-  });
+  const inlets = { db: store.api, identity, placement, images, fleet, networks, baremetal, compute, shares, simulator };
+  await plan.twin?.load(inlets);
   await shares.refresh();
   const auditing = auditRoutes({
     ...base,
@@ -169,6 +161,7 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
     cloudsFile: cloudsFile.path,
     apis,
     simulator,
+    inlets,
     scheduler: compute.scheduler,
     shareScheduler: shares.scheduler,
     issueAdminToken,

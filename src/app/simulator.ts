@@ -1,23 +1,25 @@
-import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Agent, failureOf } from '../agent/agent.ts';
 import type { ImageAccess } from '../agent/driver.ts';
 import { SimulatedShares, type SimulatedVolume } from '../agent/drivers/simulated-shares.ts';
 import { SimulatedHypervisor } from '../agent/drivers/simulated.ts';
-import { Journal } from '../agent/journal.ts';
 import type { Clock } from '../base/clock.ts';
-import { groupBy } from '../base/collections.ts';
+import { chunks, groupBy } from '../base/collections.ts';
 import { OperatorError, isRefusal } from '../base/errors.ts';
 import { newUuid } from '../base/ids.ts';
 import type { Log } from '../base/log.ts';
 import { periodically } from '../base/periodic.ts';
 import type { Fleet, FleetMember, ImageDepot, PlacedGuest } from '../fleet/index.ts';
 import type { Order } from '../protocol/messages.ts';
+import { ADOPTED } from '../protocol/messages.ts';
 import { DAY_MS, type RetentionSettings } from '../store/index.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
 import { withBackends, type SimulatedPool } from './simulated-pools.ts';
+import { SimulatorState as Journal } from './simulator-state.ts';
 
 /** Tidying reads every ledger, so it is done only this often in the life of a tombstone. */
 const TIDIES_PER_LIFE = 7;
+const TIDIED_AT_ONCE = 100;
 
 export interface SimulatorDependencies {
   /** With its listener in place. */
@@ -145,12 +147,17 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
     return { guest, share, agent: new Agent({ guest, share }, journal.section(ledgerOf(host)), clock) };
   }
 
-  // Made on first use: a host that nothing is asked of costs only its entry in `hosts`.
+  // Made for each use: a host that nothing is asked of costs only its entry in `hosts`.
   const machines = new Map<string, ReturnType<typeof machineFor>>();
   function machineNamed(name: string) {
     const host = hosts.get(name);
     if (host && !machines.has(name)) machines.set(name, machineFor(host));
     return machines.get(name);
+  }
+
+  /** One with pools stays, because it counts their space. */
+  function release(name: string): void {
+    if (!pools.has(name) && machines.get(name)?.agent.isIdle) machines.delete(name);
   }
 
   const storageWith = (shareId: string): SimulatedShares | undefined =>
@@ -162,21 +169,33 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
     id,
     async apply(name, order) {
       if (faults.get(name)?.(order)) return failureOf(order, `The simulated host ${name} has been broken on purpose.`);
-      return (await machineNamed(name)?.agent.apply(order)) ?? failureOf(order, unknown(name));
+      const result = await machineNamed(name)?.agent.apply(order);
+      release(name);
+      return result ?? failureOf(order, unknown(name));
     },
-    answer: (name, question) => machineNamed(name)?.agent.answer(question) ?? Promise.resolve({ error: unknown(name) }),
+    async answer(name, question) {
+      const answer = await machineNamed(name)?.agent.answer(question);
+      release(name);
+      return answer ?? { error: unknown(name) };
+    },
   });
   const keptMs = dependencies.settings.retention.tombstone_days * DAY_MS;
+  let isStopping = false;
+  async function tidy(): Promise<void> {
+    for (const names of chunks([...hosts.keys()], TIDIED_AT_ONCE)) {
+      if (isStopping) return;
+      for (const name of names) {
+        machineNamed(name)?.agent.forgetOldTombstones(keptMs);
+        release(name);
+      }
+      await nextTurn();
+    }
+  }
   const tidying = periodically(
     dependencies,
     'tidying simulated hosts',
     Math.min(DAY_MS, keptMs / TIDIES_PER_LIFE),
-    () => {
-      const used = new Set(journal.sections());
-      for (const host of hosts.values())
-        if (used.has(ledgerOf(host))) machineNamed(host.name)?.agent.forgetOldTombstones(keptMs);
-      return Promise.resolve();
-    },
+    tidy,
   );
 
   function hypervisorOf(host: string): SimulatedHypervisor {
@@ -190,7 +209,15 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
       await declare({ ...dependencies, hosts: wantedHosts, pools: wantedPools }, journal, id);
       [hosts, pools] = [await readHosts(), readPools()];
     },
-    adoptGuests: (guests) => guests.forEach(({ host, spec }) => hypervisorOf(host).adopt(spec)),
+    adoptGuests(guests) {
+      journal.atOnce(() => {
+        for (const { host, spec } of guests) {
+          hypervisorOf(host).adopt(spec);
+          machineNamed(host)?.agent.adopt({ ...ADOPTED, kind: 'guest', id: spec.id }, { power: spec.power });
+        }
+      });
+      for (const { host } of guests) release(host);
+    },
     async powerOffGuest(host, guestId) {
       hypervisorOf(host).powerOff(guestId);
       await link.recheck({ host, kind: 'guest', id: guestId });
@@ -204,6 +231,7 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
     },
     loseShare: (shareId) => storageWith(shareId)?.lose(shareId),
     async stop() {
+      isStopping = true;
       await Promise.all([link.detach(), tidying.stop()]);
       await Promise.all([...machines.values()].map(({ agent }) => agent.stop()));
       journal.close();
@@ -213,8 +241,7 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
 
 /** Runs simulated hosts in this process, each under the same agent core as a real one. */
 export async function startSimulator(dependencies: SimulatorDependencies): Promise<Simulator> {
-  // Never flushed: it outlives the process, and what a power cut takes from it comes back from the desired state.
-  const journal = new Journal(join(dependencies.directory, 'simulator.jsonl'), { durable: false });
+  const journal = new Journal(dependencies.directory);
   try {
     return await run(dependencies, journal);
   } catch (error) {

@@ -5,7 +5,7 @@ import type { GuestSpec, GuestState, Power } from '../protocol/guest.ts';
 import type { AgentReport, HostReport } from '../protocol/host-report.ts';
 import type { Answer, Failure, ObjectKind, Order, Question, Result } from '../protocol/messages.ts';
 import type { PoolReport, ShareSpec, ShareState, ShareVolume } from '../protocol/share.ts';
-import type { Purge, ReadTx, WriteTx } from '../store/index.ts';
+import type { Keys, Purge, ReadTx, WriteTx } from '../store/index.ts';
 
 export interface FleetMember {
   readonly name: string;
@@ -149,8 +149,8 @@ export interface Fleet {
   ensureGuestGone(host: string, guestId: string, order: Fenced): Promise<void>;
   /** The end of the guest's serial output. Rejects with a `HostFailure`. */
   consoleLog(host: string, guestId: string, signal: AbortSignal): Promise<string>;
-  /** Every guest that should exist, or those with one id. */
-  desiredGuests(tx: ReadTx, guestId?: string): Promise<PlacedGuest[]>;
+  /** Every guest that should exist, or those with these ids. */
+  desiredGuests(tx: ReadTx, guestIds?: Keys): Promise<PlacedGuest[]>;
   /** Asks the host itself. Rejects with a `HostFailure`. */
   hasGuest(host: string, guestId: string, signal: AbortSignal): Promise<boolean>;
   /** Nothing if the guest should not exist on this host. */

@@ -1,13 +1,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { chunks } from '../base/collections.ts';
 import { periodically } from '../base/periodic.ts';
-import { ticketKey, type Order } from '../protocol/messages.ts';
+import { ticketKey, type Answer, type Order, type Question } from '../protocol/messages.ts';
 import type { FleetContext } from './context.ts';
 import type { LocalAgent, LocalLink } from './fleet.ts';
-import { findObject, orderOf, ordersFor, pendingOrders } from './objects.ts';
+import { findObject, orderOf, pendingOrders, standingOrders } from './objects.ts';
 import { openQuestions, recordAnswer } from './questions.ts';
 import { recordResult } from './results.ts';
 import { CHANNELS } from './tables.ts';
+
+const HOSTS_AT_ONCE = 20;
 
 /** Connects an agent in this process. This replica hands it orders directly; those of others are read from rows. */
 export async function attach(context: FleetContext, agent: LocalAgent): Promise<LocalLink> {
@@ -37,6 +39,30 @@ export async function attach(context: FleetContext, agent: LocalAgent): Promise<
 
   const deliver = (host: string, order: Order): void => void carryOut(host, order);
 
+  /** The hosts that have not yet been given their whole desired state, in case they have lost some of it. */
+  const unbriefed = new Set<string>();
+
+  async function brief(hosts: readonly string[]): Promise<void> {
+    const { rows } = await db.read((tx) => standingOrders(tx, hosts));
+    for (const row of rows) {
+      if (presence.agentOf(row.host) !== agent.id) continue;
+      void carryOut(row.host, orderOf(row), row.status === 'reached' ? row.state : null);
+    }
+    // Unless a host is slow on purpose, its orders end within this turn.
+    await nextTurn();
+    for (const host of hosts) unbriefed.delete(host);
+  }
+
+  /** In the background, since a million guests take longer than a start may. */
+  async function briefAll(): Promise<void> {
+    for (const hosts of chunks([...unbriefed], HOSTS_AT_ONCE)) if (attached()) await brief(hosts);
+  }
+
+  async function answer(host: string, question: Question): Promise<Answer> {
+    if (unbriefed.has(host)) await brief([host]);
+    return agent.answer(host, question);
+  }
+
   async function look(): Promise<void> {
     const ours = ({ host }: { host: string }): boolean => presence.agentOf(host) === agent.id;
     const [orders, questions] = await db.read(
@@ -44,17 +70,14 @@ export async function attach(context: FleetContext, agent: LocalAgent): Promise<
     );
     for (const row of orders.filter(ours)) deliver(row.host, orderOf(row));
     for (const { id, host, question } of questions.filter(ours)) {
-      void hold(id, async () => recordAnswer(context, host, id, await agent.answer(host, question)));
+      void hold(id, async () => recordAnswer(context, host, id, await answer(host, question)));
     }
   }
 
-  localAgents.set(agent.id, { deliver, answer: agent.answer });
+  localAgents.set(agent.id, { deliver, answer });
   await db.write((tx) => presence.beat(tx, agent.id));
-  for (const [at, rows] of chunks(await db.read((tx) => ordersFor(tx, agent.id, true))).entries()) {
-    // Most end within a turn, so only a few are in memory at once.
-    if (at > 0) await nextTurn();
-    for (const row of rows) void carryOut(row.host, orderOf(row), row.status === 'reached' ? row.state : null);
-  }
+  for (const host of presence.hostsOf(agent.id)) unbriefed.add(host);
+  const briefing = periodically(context, 'giving simulated hosts their desired state', presence.beatMs, briefAll);
   const looking = periodically(context, 'looking for the work of simulated hosts', presence.beatMs, look);
   const stopListening = db.listen(CHANNELS.work, (id) => {
     if (id === agent.id) looking.wake();
@@ -68,6 +91,7 @@ export async function attach(context: FleetContext, agent: LocalAgent): Promise<
     async detach() {
       localAgents.delete(agent.id);
       stopListening();
+      await briefing.stop();
       await looking.stop();
     },
   };

@@ -1,6 +1,15 @@
 import { sql } from 'kysely';
-import type { ObjectKind, ObjectSpec, Order } from '../protocol/messages.ts';
-import { prepared, purgeOf, type Database, type Purge, type ReadTx, type WriteTx } from '../store/index.ts';
+import { ADOPTED, type ObjectKind, type ObjectSpec, type Order } from '../protocol/messages.ts';
+import {
+  among,
+  prepared,
+  purgeOf,
+  type Database,
+  type Keys,
+  type Purge,
+  type ReadTx,
+  type WriteTx,
+} from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import type { PlacedGuest } from './fleet.ts';
 import { CHANNELS, tables, type ObjectRow } from './tables.ts';
@@ -9,6 +18,7 @@ export type Address = Pick<ObjectRow, 'host' | 'kind' | 'id'>;
 
 /** Spelled out, because neither engine uses a partial index for a condition with a parameter. */
 const isPending = sql<boolean>`status = 'pending'`;
+const stands = sql<boolean>`(spec is not null or status <> 'reached')`;
 
 export const objectKey = ({ host, kind, id }: Address): string => `${host}/${kind}/${id}`;
 
@@ -66,8 +76,7 @@ export async function adoptGuests(tx: WriteTx, guests: readonly PlacedGuest[]): 
     host,
     kind: 'guest',
     id: spec.id,
-    fence: 0,
-    revision: 1,
+    ...ADOPTED,
     spec: JSON.stringify(spec),
     status: 'reached',
     fallback: null,
@@ -80,21 +89,26 @@ export async function adoptGuests(tx: WriteTx, guests: readonly PlacedGuest[]): 
 }
 
 /** An agent's orders: those still to do, or with `everything` all but the tombstones that it has carried out. */
-export function ordersFor(
-  tx: ReadTx,
-  agentId: string,
-  everything: boolean,
-): Promise<(OrderRow & Pick<ObjectRow, 'host' | 'status' | 'state'>)[]> {
+export function ordersFor(tx: ReadTx, agentId: string, everything: boolean): Promise<OrderRow[]> {
   return tables(tx)
     .selectFrom('fleet_objects')
     .innerJoin('fleet_hosts', 'name', 'host')
-    .select(['host', 'kind', 'id', 'fence', 'revision', 'spec', 'status', 'state'])
+    .select(['kind', 'id', 'fence', 'revision', 'spec'])
     .where('agent_id', '=', agentId)
-    .where((row) => (everything ? row.or([row('spec', 'is not', null), row('status', '!=', 'reached')]) : isPending))
+    .where(everything ? stands : isPending)
     .execute();
 }
 
-/** The same for an agent with very many hosts: it starts from the few pending rows, not from each host. */
+/** Everything, as above, of a few hosts. */
+export const standingOrders = prepared((tx, hosts: readonly string[]) =>
+  tables(tx)
+    .selectFrom('fleet_objects')
+    .select(['host', 'kind', 'id', 'fence', 'revision', 'spec', 'status', 'state'])
+    .where('host', 'in', hosts)
+    .where(stands),
+);
+
+/** Those still to do, for an agent with very many hosts: it starts from the few pending rows, not from each host. */
 export function pendingOrders(tx: ReadTx): Promise<(OrderRow & Address)[]> {
   return tables(tx)
     .selectFrom('fleet_objects')
@@ -106,15 +120,15 @@ export function pendingOrders(tx: ReadTx): Promise<(OrderRow & Address)[]> {
 export async function desiredSpecs<Kind extends ObjectKind>(
   tx: ReadTx,
   kind: Kind,
-  { hosts, id }: { hosts?: readonly string[]; id?: string | undefined } = {},
+  { hosts, id }: { hosts?: readonly string[]; id?: Keys | undefined } = {},
 ): Promise<{ host: string; spec: ObjectSpec<Kind> }[]> {
   let query = tables(tx)
     .selectFrom('fleet_objects')
     .select(['host', 'spec'])
     .where('kind', '=', kind)
-    .where('spec', 'is not', null);
+    .where('spec', 'is not', null)
+    .where(among('id', id));
   if (hosts) query = query.where('host', 'in', hosts);
-  if (id !== undefined) query = query.where('id', '=', id);
   const rows = await query.execute();
   return rows.map((row) => ({ host: row.host, spec: specOf(row.spec) as ObjectSpec<Kind> }));
 }

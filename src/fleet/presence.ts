@@ -44,6 +44,10 @@ export class Presence {
     return this.#byHost.get(host)?.id;
   }
 
+  hostsOf(agentId: string): readonly string[] {
+    return this.#agents.get(agentId)?.hosts ?? [];
+  }
+
   isUp(host: string): boolean {
     return this.#byHost.get(host)?.down === false;
   }

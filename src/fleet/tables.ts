@@ -122,6 +122,7 @@ export const fleetSchema: Schema = {
     );
     `,
     'alter table fleet_objects add column state ctext;',
+    `create index fleet_objects_by_id on fleet_objects (kind, id);`,
   ],
 };
 

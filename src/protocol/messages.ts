@@ -63,5 +63,8 @@ export const ticketKey = ({ kind, id, fence, revision }: Ticket): string => `${k
 
 type Position = Pick<Ticket, 'fence' | 'revision'>;
 
+/** Of an object that its host had before any order. */
+export const ADOPTED: Position = { fence: 0, revision: 1 };
+
 /** Negative when `a` is the earlier. */
 export const compareTickets = (a: Position, b: Position): number => a.fence - b.fence || a.revision - b.revision;

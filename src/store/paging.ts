@@ -61,3 +61,26 @@ export function comparator<Column extends string>(keys: readonly SortKey<Column>
     return 0;
   };
 }
+
+/** The keys above `after`, up to and including `upTo`. With no `upTo` it has no end. */
+export interface KeyRange {
+  readonly after: string;
+  readonly upTo: string | undefined;
+}
+
+/** One key, or a range of them. */
+export type Keys = string | KeyRange;
+
+/** Matches the rows whose `column` is among `keys`, or all rows if there are none. */
+export function among(column: string, keys: Keys | undefined): RawBuilder<SqlBool> {
+  const ref = sql.ref(column);
+  if (keys === undefined) return sql`1 = 1`;
+  if (typeof keys === 'string') return sql`${ref} = ${keys}`;
+  return keys.upTo === undefined ? sql`${ref} > ${keys.after}` : sql`${ref} > ${keys.after} and ${ref} <= ${keys.upTo}`;
+}
+
+/** The same test in memory. */
+export function isAmong(key: string, keys: Keys): boolean {
+  if (typeof keys === 'string') return key === keys;
+  return compareValues(key, keys.after) > 0 && compareValues(key, keys.upTo ?? key) <= 0;
+}

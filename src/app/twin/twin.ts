@@ -18,7 +18,7 @@ export interface TwinParts {
   readonly identity: Pick<Identity, 'adoptProjects'>;
   readonly placement: Pick<Placement, 'adoptProviders' | 'claim'>;
   readonly images: Pick<Images, 'adoptImages'>;
-  readonly fleet: Pick<Fleet, 'simulation'>;
+  readonly fleet: Pick<Fleet, 'simulation' | 'hosts'>;
   readonly networks: Pick<Networks, 'adoptNetworks'>;
   readonly baremetal: Pick<Baremetal, 'adoption'>;
   readonly shares: Pick<Shares, 'adoptTypes'>;

@@ -1,6 +1,6 @@
 import type { Finding } from '../../audit/index.ts';
 import type { Api, Route, Caller } from '../../http/index.ts';
-import type { ReadTx, WriteTx } from '../../store/index.ts';
+import type { Keys, ReadTx, WriteTx } from '../../store/index.ts';
 import type { CopiedNetwork } from './db/adoption.ts';
 import type { MachinePorts, NetworkFacts } from './machine-ports.ts';
 import type { BandwidthRequest } from './model/bandwidth.ts';
@@ -117,8 +117,8 @@ export interface Networks {
   /** In the order in which they were attached. */
   portsOf(tx: ReadTx, deviceIds: readonly string[]): Promise<DevicePort[]>;
   addressingOf(tx: ReadTx, deviceId: string): Promise<PortAddressing[]>;
-  /** Every port that `attachPorts` has given to a device. */
-  attachedPorts(tx: ReadTx): Promise<DevicePort[]>;
+  /** Every port that `attachPorts` has given to a device, or to one of these. */
+  attachedPorts(tx: ReadTx, deviceIds?: Keys): Promise<DevicePort[]>;
   /** The network of each of these ports, by the port's id. A port that is gone is left out. */
   networkFacts(tx: ReadTx, portIds: readonly string[]): Promise<Map<string, NetworkFacts>>;
   readonly securityGroups: SecurityGroups;

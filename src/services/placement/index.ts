@@ -8,7 +8,7 @@ import { explanationRoutes } from './api/explanations.ts';
 import { placementApi } from './api/placement-api.ts';
 import { releaseAllocations, replaceAllocations } from './db/allocations.ts';
 import { auditPlacement } from './db/audit.ts';
-import { findConsumers, type Holding } from './db/consumers.ts';
+import { consumersOfType, findConsumers, type Holding } from './db/consumers.ts';
 import { emptyQuerySchema } from './db/empty-queries.ts';
 import { startIndexFeed } from './db/index-feed.ts';
 import { adoptNames } from './db/names.ts';
@@ -80,8 +80,8 @@ export async function startPlacement({ db, clock, log, settings }: PlacementDepe
     },
     heldBy: async (tx, consumer) => (await findConsumers(tx, [consumer])).get(consumer)?.allocations ?? {},
     release: async (tx, consumer) => feed.publish(tx, await releaseAllocations(tx, consumer)),
-    async claims(tx, consumerType) {
-      const consumers = await findConsumers(tx, [consumerType], 'type');
+    async claims(tx, consumerType, uuids) {
+      const consumers = await consumersOfType(tx, consumerType, uuids);
       return [...consumers.values()].map(({ uuid, projectId, userId, allocations }) => ({
         consumer: uuid,
         consumerType,

@@ -1,6 +1,6 @@
 import type { Finding } from '../../audit/index.ts';
 import type { Api, Route } from '../../http/index.ts';
-import type { ReadTx, WriteTx } from '../../store/index.ts';
+import type { Keys, ReadTx, WriteTx } from '../../store/index.ts';
 import type { PlacementIndexView } from './model/index-view.ts';
 import type { CopiedProvider } from './model/provider.ts';
 import type { Allocations } from './model/query.ts';
@@ -43,7 +43,7 @@ export interface Placement {
   heldBy(tx: ReadTx, consumer: string): Promise<Allocations>;
   /** Safe to repeat. */
   release(tx: WriteTx, consumer: string): Promise<void>;
-  claims(tx: ReadTx, consumerType: string): Promise<Claim[]>;
+  claims(tx: ReadTx, consumerType: string, consumers?: Keys): Promise<Claim[]>;
   /** Compares the index, and the usage that claims rely on, with the allocations. */
   audit(): Promise<Finding[]>;
   stop(): Promise<void>;

@@ -1,6 +1,7 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
+import { SimulatorState } from '../../../src/app/simulator-state.ts';
 import { manualClock } from '../../support/clock.ts';
 import { aGuest, aHostGroup, fenced, testFleet } from '../../support/fleet.ts';
 import { scratchDirectory } from '../../support/scope.ts';
@@ -143,10 +144,41 @@ describe('a restart', () => {
     const guest = aGuest();
     await first.fleet.ensureGuest('a', guest, fenced(1));
     await first.stop();
-    rmSync(join(first.settings.directory, 'simulator.jsonl'));
+    rmSync(join(first.settings.directory, 'simulator.sqlite'));
     const second = await testFleet({ ...first.settings, ...oneHost() });
     await eventually(async () => expect(await consoleOf(second, guest)).toMatch(/Simulated boot 1/));
     expect(await second.fleet.audit()).toEqual([]);
+  });
+
+  it('gives a host its guests back before it answers, however many hosts come first', async () => {
+    const many = { groups: [aHostGroup('a', { count: 300 }), aHostGroup('z')] };
+    const first = await testFleet(many);
+    const guest = aGuest();
+    await first.fleet.ensureGuest('z', guest, fenced(1));
+    await first.stop();
+    rmSync(join(first.settings.directory, 'simulator.sqlite'));
+    const { fleet } = await testFleet({ ...first.settings, ...many });
+    expect(await fleet.consoleLog('z', guest.id, fenced(0).signal)).toMatch(/Simulated boot 1/);
+  });
+
+  it('takes over the journal that an earlier release kept', async () => {
+    const first = await testFleet(oneHost());
+    const guest = aGuest();
+    await first.fleet.ensureGuest('a', guest, fenced(1));
+    await first.fleet.ensureGuest('a', { ...guest, bootId: 'again' }, fenced(2));
+    await first.stop();
+    const { directory } = first.settings;
+    const state = new SimulatorState(directory);
+    const linesOf = (name) =>
+      state
+        .section(name)
+        .entries()
+        .map((entry) => `${JSON.stringify([name, ...entry])}\n`);
+    writeFileSync(join(directory, 'simulator.jsonl'), state.sections().flatMap(linesOf).join(''));
+    state.close();
+    rmSync(join(directory, 'simulator.sqlite'));
+    expect(await consoleOf(await testFleet({ ...first.settings, ...oneHost() }), guest)).toMatch(/Simulated boot 2/);
+    expect(existsSync(join(directory, 'simulator.jsonl'))).toBe(false);
   });
 });
 

@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, it } from 'vitest';
-import { Journal } from '../../../src/agent/journal.ts';
 import { systemClock } from '../../../src/base/clock.ts';
 import { seededRandom } from '../../../src/base/random.ts';
 import { openStore } from '../../../src/store/index.ts';
@@ -16,6 +15,7 @@ import { scratchDirectory } from '../../support/scope.ts';
 import { simulatedAgent } from '../../support/simulated-agent.ts';
 import { newConnection } from '../../support/store.ts';
 import { THOROUGH } from '../../support/thorough.ts';
+import { simulatedRecords } from '../../support/simulated-records.ts';
 import { Crowd } from './crowd.ts';
 
 /** PostgreSQL waits out a lease after each kill: `BERTH_TEST_ENGINE=postgresql npx vitest run --project system kill`. */
@@ -100,9 +100,7 @@ async function controlPlane() {
       }));
     },
     guests() {
-      const journal = new Journal(join(directory, 'simulator.jsonl'), { durable: false });
-      journal.close();
-      return journal.sections().flatMap((name) => (name.endsWith('/guests') ? journal.section(name).entries() : []));
+      return simulatedRecords(directory, 'guests');
     },
   };
   return plane;

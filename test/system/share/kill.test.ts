@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { Journal } from '../../../src/agent/journal.ts';
 import { ROOMY, sharesOf } from '../../integration/share/share-scene.ts';
 import { ok } from '../../support/client.ts';
 import { eventually } from '../../support/cloud-user.ts';
 import { serveBerth } from '../../support/programs.ts';
 import { scratchDirectory } from '../../support/scope.ts';
+import { simulatedRecords } from '../../support/simulated-records.ts';
 
 const EACH = 6;
 const times = (make) => Promise.all(Array.from({ length: EACH }, make));
@@ -53,10 +53,6 @@ it('finishes the creates, extends and deletes that kill -9 cuts short, and leaks
   expect((await cloud.server.berth('host', 'list')).stdout).toMatch(/^filer +simulated +up +cell1( +-){4} +a$/m);
   await cloud.server.kill('SIGKILL');
 
-  const journal = new Journal(join(directory, 'simulator.jsonl'), { durable: false });
-  journal.close();
-  const volumes = journal
-    .sections()
-    .flatMap((name) => (name.endsWith('/volumes') ? journal.section(name).entries() : []));
+  const volumes = simulatedRecords(directory, 'volumes');
   expect(Object.fromEntries(volumes.map(([id, { sizeGb }]) => [id, sizeGb]))).toEqual(sizes);
 });

@@ -1,16 +1,19 @@
 // Holds every record, migration, claim, guest and port against the mappings.
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Finding, Hold } from '../../../audit/index.ts';
-import { chunks } from '../../../base/collections.ts';
+import type { KeyRange } from '../../../store/index.ts';
+import { rangeAfter } from '../db/mappings.ts';
+import { projectRanges } from '../db/quota-tables.ts';
 import { livingServers, outlinesOf } from '../db/servers.ts';
 import { caseOf, type AuditWorld, type Case, type Check, type Flaw } from './case.ts';
 import { checkCharge, checkClaim, checkMoveClaims } from './claims.ts';
-import { readDocket } from './evidence.ts';
+import { readDocket, readMoves, type Docket } from './evidence.ts';
 import { checkOtherGuests, checkOwnGuest } from './guests.ts';
 import { auditImages } from './images.ts';
 import { checkMoves } from './moves.ts';
 import { checkPorts } from './ports.ts';
 import { checkCopies, checkRecord } from './records.ts';
+
+const SERVERS_AT_ONCE = 500;
 
 /** In the order of repair. A guest goes before the claim that keeps its room. */
 const CHECKS: readonly Check[] = [
@@ -31,7 +34,7 @@ const flawsOf = (found: Case, world: AuditWorld): Flaw[] => CHECKS.flatMap((chec
 async function repair(world: AuditWorld, id: string, seen: Flaw, hold: Hold): Promise<void> {
   const copies = await world.cells.gather((tx) => outlinesOf(tx, [id]));
   const mend = await hold.write(async (tx) => {
-    const docket = await readDocket(world, tx, id);
+    const docket = await readDocket(world, tx, id, await readMoves(world, tx));
     docket.addCopies(copies);
     const flaws = flawsOf(caseOf(docket.about(id), copies.down), world);
     const flaw = flaws.find(({ kind, message }) => kind === seen.kind && message === seen.message);
@@ -56,27 +59,38 @@ const cellDown = (cell: string): Finding => ({
   advice: "Bring the cell's database back. Berth's log says why it cannot be reached.",
 });
 
-export async function auditServers(world: AuditWorld): Promise<Finding[]> {
-  const { db, cells, hosts, placement, quotas } = world;
-  await Promise.all([hosts.catchUp(), placement.catchUp()]);
-  const [docket, ofQuotas, ofImages] = await db.read(
-    async (tx) => [await readDocket(world, tx), await quotas.audit(tx), await auditImages(world, tx)] as const,
-  );
-  const living = await cells.gather(livingServers);
+async function auditRange(world: AuditWorld, ids: KeyRange, ofMoves: Docket) {
+  const { db, cells } = world;
+  const docket = await db.read((tx) => readDocket(world, tx, ids, ofMoves));
+  const living = await cells.gather((tx) => livingServers(tx, ids));
   docket.addCopies(living);
   const unmapped = [...docket.values()].filter(({ mapping }) => !mapping).map(({ id }) => id);
   if (unmapped.length > 0) {
     const isDeleted = ({ deleted_at }: { deleted_at: number | null }) => deleted_at !== null;
     docket.addCopies(await cells.gather(async (tx) => (await outlinesOf(tx, unmapped)).filter(isDeleted)));
   }
+  const findings = [...docket.values()].flatMap((evidence) =>
+    flawsOf(caseOf(evidence, living.down), world).map((flaw) => findingOf(world, evidence.id, flaw)),
+  );
+  return { findings, down: living.down };
+}
 
-  const findings = [...living.down.map(cellDown), ...ofQuotas, ...ofImages];
-  for (const some of chunks([...docket.values()])) {
-    for (const evidence of some) {
-      for (const flaw of flawsOf(caseOf(evidence, living.down), world))
-        findings.push(findingOf(world, evidence.id, flaw));
-    }
-    await nextTurn();
+/** Goes through the ids a range at a time, so that neither its memory nor any pause grows with the cloud. */
+export async function auditServers(world: AuditWorld): Promise<Finding[]> {
+  const { db, hosts, placement, quotas } = world;
+  await Promise.all([hosts.catchUp(), placement.catchUp()]);
+  const ofMoves = await db.read((tx) => readMoves(world, tx));
+  const findings: Finding[][] = [];
+  for (const projects of await db.read(projectRanges)) findings.push(await db.read((tx) => quotas.audit(tx, projects)));
+  findings.push(await db.read((tx) => auditImages(world, tx)));
+  const down = new Set<string>();
+  for (let next: string | undefined = ''; next !== undefined;) {
+    const after: string = next;
+    const ids = await db.read((tx) => rangeAfter(tx, after, SERVERS_AT_ONCE));
+    const found = await auditRange(world, ids, ofMoves);
+    findings.push(found.findings);
+    for (const cell of found.down) down.add(cell);
+    next = ids.upTo;
   }
-  return findings;
+  return [...[...down].map(cellDown), ...findings.flat()];
 }

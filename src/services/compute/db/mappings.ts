@@ -1,6 +1,6 @@
 import type { Insertable } from 'kysely';
 import { chunks } from '../../../base/collections.ts';
-import { prepared, type ReadTx, type WriteTx } from '../../../store/index.ts';
+import { among, prepared, type KeyRange, type Keys, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import type { End, Move } from '../model/move.ts';
 import type { RequestSpec } from '../model/request-spec.ts';
 import { mappingTables, type MappingRow } from './mapping-table.ts';
@@ -118,7 +118,22 @@ export const settledOn = (tx: ReadTx, host: string): Promise<MappingRow[]> =>
 export const anyMappingIn = async (tx: ReadTx, cell: string): Promise<boolean> =>
   (await mappings(tx).select('id').where('home', '=', cell).limit(1).execute()).length > 0;
 
-export const allMappings = (tx: ReadTx): Promise<MappingRow[]> => mappings(tx).selectAll().execute();
+export const mappingsAmong = (tx: ReadTx, ids: Keys): Promise<MappingRow[]> =>
+  mappings(tx).selectAll().where(among('id', ids)).execute();
+
+/** The range that holds the next `count` servers, and has no end if there are fewer. */
+export async function rangeAfter(tx: ReadTx, after: string, count: number): Promise<KeyRange> {
+  const later = mappings(tx).select('id').where('id', '>', after).orderBy('id');
+  return {
+    after,
+    upTo: (
+      await later
+        .limit(1)
+        .offset(count - 1)
+        .executeTakeFirst()
+    )?.id,
+  };
+}
 
 /** The next page, by id. */
 export const mappingsAfter = (tx: ReadTx, id: string, limit: number): Promise<MappingRow[]> =>

@@ -1,6 +1,15 @@
 // What the fleet's desired state is to a hypervisor: the server that each bare-metal node should be running.
 import type { GuestSpec } from '../../../protocol/guest.ts';
-import { flag, tablesOf, type Flag, type ReadTx, type Schema, type WriteTx } from '../../../store/index.ts';
+import {
+  among,
+  flag,
+  tablesOf,
+  type Flag,
+  type Keys,
+  type ReadTx,
+  type Schema,
+  type WriteTx,
+} from '../../../store/index.ts';
 
 export interface NodeGuest {
   readonly host: string;
@@ -28,11 +37,15 @@ export const nodeGuestSchema: Schema = {
   ],
 };
 
-export async function nodeGuests(tx: ReadTx, match: { host?: string; server_id?: string } = {}): Promise<NodeGuest[]> {
+export async function nodeGuests(
+  tx: ReadTx,
+  match: { host?: string; server_id?: Keys | undefined } = {},
+): Promise<NodeGuest[]> {
   const rows = await tables(tx)
     .selectFrom('node_guests')
     .selectAll()
-    .where((row) => row.and(match))
+    .where(among('host', match.host))
+    .where(among('server_id', match.server_id))
     .execute();
   return rows.map(({ host, spec, deployed, pending }) => ({
     host,

@@ -1,5 +1,13 @@
 import { sql } from 'kysely';
-import { tablesOf, type ReadTx, type Schema, type WriteTx } from '../../../store/index.ts';
+import {
+  among,
+  tablesOf,
+  type KeyRange,
+  type Keys,
+  type ReadTx,
+  type Schema,
+  type WriteTx,
+} from '../../../store/index.ts';
 import type { Amounts, QuotaResource } from '../model/quota.ts';
 
 /** The `user_id` of a row that is about the project as a whole. */
@@ -96,7 +104,15 @@ export async function setUsage(tx: WriteTx, { project_id, user_id, resource, amo
     .execute();
 }
 
-export const allUsage = (tx: ReadTx): Promise<QuotaRow[]> => tables(tx).selectFrom('quota_usage').selectAll().execute();
+export const usageAmong = (tx: ReadTx, projects: Keys | undefined): Promise<QuotaRow[]> =>
+  tables(tx).selectFrom('quota_usage').selectAll().where(among('project_id', projects)).execute();
+
+/** Ranges that between them hold every project id, each with at most one project that has counters. */
+export async function projectRanges(tx: ReadTx): Promise<KeyRange[]> {
+  const counted = tables(tx).selectFrom('quota_usage').select('project_id').distinct().orderBy('project_id');
+  const ends = (await counted.execute()).map(({ project_id }) => project_id);
+  return ['', ...ends].map((after, at) => ({ after, upTo: ends[at] }));
+}
 
 export async function setLimits(tx: WriteTx, { projectId, userId }: Owner, limits: Amounts): Promise<void> {
   const rows = rowsOf(limits).map((row) => ({ ...row, project_id: projectId, user_id: userId }));

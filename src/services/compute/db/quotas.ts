@@ -1,7 +1,7 @@
 import { forbidden } from '../../../base/errors.ts';
 import type { Finding } from '../../../audit/index.ts';
 import type { Settings } from '../../../base/options.ts';
-import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import { among, type Keys, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import type { Flavor } from '../model/flavor.ts';
 import { UNLIMITED, ceilingOf, configuredLimits, headroom, overQuota, times } from '../model/quota.ts';
 import type { Account, Amounts, Limits, quotaOptions } from '../model/quota.ts';
@@ -12,10 +12,10 @@ import { updateMapping } from './mappings.ts';
 import {
   WHOLE_PROJECT,
   addUsage,
-  allUsage,
   readClassLimits,
   readQuota,
   setUsage,
+  usageAmong,
   type Owner,
   type QuotaRow,
 } from './quota-tables.ts';
@@ -55,7 +55,7 @@ async function countMembers(tx: ReadTx, groupId: string, userId: string): Promis
   return count;
 }
 
-function serverTotals(tx: ReadTx) {
+function serverTotals(tx: ReadTx, projects: Keys | undefined) {
   return mappingTables(tx)
     .selectFrom('server_mappings')
     .select(({ fn }) => [
@@ -65,12 +65,13 @@ function serverTotals(tx: ReadTx) {
       fn.sum<number>('vcpus').as('cores'),
       fn.sum<number>('ram_mb').as('ram'),
     ])
+    .where(among('project_id', projects))
     .groupBy(['project_id', 'user_id'])
     .execute();
 }
 
 /** The counters that are wrong, each with its real `amount`. */
-async function driftedCounters(tx: ReadTx): Promise<(QuotaRow & { counted: number })[]> {
+async function driftedCounters(tx: ReadTx, projects: Keys | undefined): Promise<(QuotaRow & { counted: number })[]> {
   const tallies = new Map<string, QuotaRow & { counted: number }>();
   function tallyOf(project_id: string, user_id: string, resource: QuotaRow['resource']) {
     const key = `${project_id} ${user_id} ${resource}`;
@@ -78,8 +79,10 @@ async function driftedCounters(tx: ReadTx): Promise<(QuotaRow & { counted: numbe
     tallies.set(key, tally);
     return tally;
   }
-  for (const row of await allUsage(tx)) tallyOf(row.project_id, row.user_id, row.resource).counted = row.amount;
-  for (const { project_id, user_id, ...totals } of [...(await serverTotals(tx)), ...(await groupCounts(tx))]) {
+  for (const row of await usageAmong(tx, projects))
+    tallyOf(row.project_id, row.user_id, row.resource).counted = row.amount;
+  const real = [...(await serverTotals(tx, projects)), ...(await groupCounts(tx, projects))];
+  for (const { project_id, user_id, ...totals } of real) {
     for (const [resource, amount] of Object.entries<number>(totals) as [QuotaRow['resource'], number][]) {
       for (const user of [WHOLE_PROJECT, user_id]) tallyOf(project_id, user, resource).amount += amount;
     }
@@ -88,7 +91,7 @@ async function driftedCounters(tx: ReadTx): Promise<(QuotaRow & { counted: numbe
 }
 
 async function recount(tx: WriteTx, projectId: string): Promise<void> {
-  for (const counter of await driftedCounters(tx)) if (counter.project_id === projectId) await setUsage(tx, counter);
+  for (const counter of await driftedCounters(tx, projectId)) await setUsage(tx, counter);
 }
 
 /** Limits and usage. Usage is a counter that changes in the same transaction as the thing that it counts. */
@@ -187,8 +190,8 @@ export class Quotas {
   }
 
   /** Compares each counter with the servers and groups that exist. */
-  async audit(tx: ReadTx): Promise<Finding[]> {
-    return (await driftedCounters(tx)).map(({ project_id, user_id, resource, amount, counted }) => {
+  async audit(tx: ReadTx, projects?: Keys): Promise<Finding[]> {
+    return (await driftedCounters(tx, projects)).map(({ project_id, user_id, resource, amount, counted }) => {
       const whose = `${user_id === WHOLE_PROJECT ? '' : `user ${user_id} in `}project ${project_id}`;
       return {
         kind: 'quota-drift',

@@ -1,6 +1,6 @@
 import type { Generated, Selectable } from 'kysely';
 import { chunks, groupBy } from '../../../base/collections.ts';
-import { tablesOf, type ReadTx, type Schema, type WriteTx } from '../../../store/index.ts';
+import { among, tablesOf, type Keys, type ReadTx, type Schema, type WriteTx } from '../../../store/index.ts';
 import type { GroupPolicy, GroupRule } from '../model/request-spec.ts';
 import { mappingTables } from './mapping-table.ts';
 
@@ -110,10 +110,14 @@ export async function deleteGroup(tx: WriteTx, id: string): Promise<void> {
 }
 
 /** How many groups each user has in each project. */
-export function groupCounts(tx: ReadTx): Promise<{ project_id: string; user_id: string; server_groups: number }[]> {
+export function groupCounts(
+  tx: ReadTx,
+  projects: Keys | undefined,
+): Promise<{ project_id: string; user_id: string; server_groups: number }[]> {
   return tables(tx)
     .selectFrom('server_groups')
     .select(({ fn }) => ['project_id', 'user_id', fn.countAll<number>().as('server_groups')])
+    .where(among('project_id', projects))
     .groupBy(['project_id', 'user_id'])
     .execute();
 }

@@ -1,5 +1,5 @@
 import { chunks } from '../../../base/collections.ts';
-import { prepared, type ReadTx, type WriteTx } from '../../../store/index.ts';
+import { among, prepared, type Keys, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import type { Server } from '../model/server.ts';
 import { JSON_COLUMNS, serverTables, type ServerRow } from './server-tables.ts';
 
@@ -80,8 +80,8 @@ export type ServerOutline = Pick<Server, (typeof OUTLINE)[number]>;
 
 const outlines = (tx: ReadTx) => serverTables(tx).selectFrom('servers').select(OUTLINE);
 
-export const livingServers = (tx: ReadTx): Promise<ServerOutline[]> =>
-  outlines(tx).where('deleted_at', 'is', null).execute();
+export const livingServers = (tx: ReadTx, ids: Keys): Promise<ServerOutline[]> =>
+  outlines(tx).where(among('id', ids)).where('deleted_at', 'is', null).execute();
 
 /** Finds deleted servers too. */
 export async function outlinesOf(tx: ReadTx, ids: readonly string[]): Promise<ServerOutline[]> {

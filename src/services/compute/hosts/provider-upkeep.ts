@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Clock } from '../../../base/clock.ts';
 import { chunks, groupBy, own } from '../../../base/collections.ts';
 import { namedUuid } from '../../../base/ids.ts';
@@ -120,8 +121,13 @@ async function restore(tx: WriteTx, placement: Dependencies['placement'], names:
 export function keepProvidersIntact({ db, clock, log, directory, placement }: Dependencies): Periodic {
   return periodically({ clock, log }, "restoring the hosts' providers", EVERY_MS, async () => {
     await Promise.all([directory.catchUp(), placement.catchUp()]);
-    const damaged = directory.all().filter((host) => !host.report.isCopy && !isIntact(host, placement.index));
-    for (const names of chunks(damaged.map(({ name }) => name))) {
+    for (const hosts of chunks(directory.all())) {
+      const damaged = hosts.filter((host) => !host.report.isCopy && !isIntact(host, placement.index));
+      const names = damaged.map(({ name }) => name);
+      if (names.length === 0) {
+        await nextTurn();
+        continue;
+      }
       await db.write((tx) => restore(tx, placement, names));
       log.info({ hosts: names }, "restored what these hosts' resource providers had lost");
     }

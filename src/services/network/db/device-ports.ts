@@ -1,5 +1,5 @@
 import { sql, type RawBuilder } from 'kysely';
-import type { ReadTx, WriteTx } from '../../../store/index.ts';
+import { among, type Keys, type ReadTx, type WriteTx } from '../../../store/index.ts';
 import type { DevicePort, HostBinding } from '../networks.ts';
 import { fixedIpsOf } from './addresses.ts';
 import { portChanged } from './port-status.ts';
@@ -115,4 +115,5 @@ async function selectAttached(tx: ReadTx, condition: RawBuilder<unknown>): Promi
 export const portsOf = (tx: ReadTx, deviceIds: readonly string[]): Promise<DevicePort[]> =>
   selectByIds(deviceIds, (ids) => selectAttached(tx, sql`p.device_id in (${sql.join(ids)})`));
 
-export const attachedPorts = (tx: ReadTx): Promise<DevicePort[]> => selectAttached(tx, sql`1 = 1`);
+export const attachedPorts = (tx: ReadTx, deviceIds?: Keys): Promise<DevicePort[]> =>
+  selectAttached(tx, among('p.device_id', deviceIds));

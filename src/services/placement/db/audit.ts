@@ -1,19 +1,23 @@
 import { isDeepStrictEqual } from 'node:util';
 import { RESTORE_ADVICE, type Finding } from '../../../audit/index.ts';
+import { chunks } from '../../../base/collections.ts';
 import type { Database, ReadTx } from '../../../store/index.ts';
 import type { Provider } from '../model/provider.ts';
 import type { ProviderIndex } from '../model/provider-index.ts';
-import { readSince, readSnapshot } from './change-log.ts';
+import { readRevision, readSince } from './change-log.ts';
 import { absorb } from './index-feed.ts';
+import { findProviders } from './provider-rows.ts';
 import { tables } from './tables.ts';
 
 const ATTEMPTS = 5;
+const PROVIDERS_AT_ONCE = 200;
 const RESTART = 'Restart Berth, which rebuilds the index.';
 
-async function allocatedByProvider(tx: ReadTx): Promise<Map<string, Record<string, number>>> {
+async function allocatedByProvider(tx: ReadTx, uuids: readonly string[]): Promise<Map<string, Record<string, number>>> {
   const sums = await tables(tx)
     .selectFrom('placement_allocations')
     .select(({ fn }) => ['provider_uuid', 'resource_class', fn.sum<number>('amount').as('amount')])
+    .where('provider_uuid', 'in', uuids)
     .groupBy(['provider_uuid', 'resource_class'])
     .execute();
   const allocated = new Map<string, Record<string, number>>();
@@ -42,7 +46,11 @@ function* usageFindings({ uuid, name, usage, inventories }: Provider, allocated:
   }
 }
 
-function* indexFindings(index: ProviderIndex, providers: readonly Provider[]): Generator<Finding> {
+function* indexFindings(
+  index: ProviderIndex,
+  uuids: readonly string[],
+  providers: readonly Provider[],
+): Generator<Finding> {
   const drift = ({ uuid, name }: Provider, how: string): Finding => ({
     kind: 'index-drift',
     resource: uuid,
@@ -58,8 +66,8 @@ function* indexFindings(index: ProviderIndex, providers: readonly Provider[]): G
     if (!agrees) yield drift(provider, 'differs between the index and the database');
   }
   const stored = new Set(providers.map(({ uuid }) => uuid));
-  for (const provider of index.records) {
-    if (provider && !stored.has(provider.uuid)) yield drift(provider, 'is in the index but not in the database');
+  for (const provider of uuids.flatMap((uuid) => index.provider(uuid) ?? [])) {
+    if (!stored.has(provider.uuid)) yield drift(provider, 'is in the index but not in the database');
   }
 }
 
@@ -67,18 +75,19 @@ function* indexFindings(index: ProviderIndex, providers: readonly Provider[]): G
  * Reads as a writer, and compares as that turn commits, which is when a busy index stands at the revision that was
  * read. Gives nothing if the index had moved past it even then.
  */
-async function compare(db: Database, index: ProviderIndex): Promise<Finding[] | undefined> {
+async function compare(db: Database, index: ProviderIndex, uuids: readonly string[]): Promise<Finding[] | undefined> {
   let findings: Finding[] | undefined;
   await db.write(async (tx) => {
     const missed = await readSince(tx, index.revision);
-    const { revision, providers } = await readSnapshot(tx);
-    const allocated = await allocatedByProvider(tx);
+    const revision = await readRevision(tx);
+    const providers = [...(await findProviders(tx, uuids)).values()].map(({ provider }) => provider);
+    const allocated = await allocatedByProvider(tx, uuids);
     tx.afterCommit(() => {
       absorb(index, missed);
       if (index.revision > revision) return;
       findings = [
         ...providers.flatMap((provider) => [...usageFindings(provider, allocated.get(provider.uuid) ?? {})]),
-        ...indexFindings(index, providers),
+        ...indexFindings(index, uuids, providers),
       ];
     });
   });
@@ -86,11 +95,18 @@ async function compare(db: Database, index: ProviderIndex): Promise<Finding[] | 
 }
 
 export async function auditPlacement(db: Database, index: ProviderIndex): Promise<Finding[]> {
-  // Another replica's write can overtake one comparison, but hardly every one.
-  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const findings = await compare(db, index);
-    if (findings) return findings;
+  const stored = await db.read((tx) => tables(tx).selectFrom('placement_providers').select('uuid').execute());
+  const uuids = new Set([...stored, ...index.records].flatMap((provider) => provider?.uuid ?? []));
+  const findings: Finding[] = [];
+  for (const some of chunks([...uuids], PROVIDERS_AT_ONCE)) {
+    let found: Finding[] | undefined;
+    // Another replica's write can overtake one comparison, but hardly every one.
+    for (let attempt = 0; attempt < ATTEMPTS && !found; attempt++) found = await compare(db, index, some);
+    if (!found) {
+      const message = 'The index is ahead of the database, as after a restore from a backup.';
+      return [{ kind: 'index-drift', resource: 'placement', message, advice: RESTART }];
+    }
+    findings.push(...found);
   }
-  const message = 'The index is ahead of the database, as after a restore from a backup.';
-  return [{ kind: 'index-drift', resource: 'placement', message, advice: RESTART }];
+  return findings;
 }

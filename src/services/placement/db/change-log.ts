@@ -38,9 +38,11 @@ export async function logChange(tx: WriteTx, change: Change, keep: number): Prom
   return revision;
 }
 
+export const readRevision = async (tx: ReadTx): Promise<number> =>
+  (await tables(tx).selectFrom('placement_revision').select('revision').executeTakeFirstOrThrow()).revision;
+
 export async function readSnapshot(tx: ReadTx): Promise<Snapshot> {
-  const { revision } = await tables(tx).selectFrom('placement_revision').select('revision').executeTakeFirstOrThrow();
-  return { revision, names: await allCustomNames(tx), providers: await allProviders(tx) };
+  return { revision: await readRevision(tx), names: await allCustomNames(tx), providers: await allProviders(tx) };
 }
 
 const selectChanges = prepared((tx, { after }: { after: number }) =>

@@ -1,5 +1,5 @@
 import { chunks } from '../../../base/collections.ts';
-import { prepared, type ReadTx } from '../../../store/index.ts';
+import { among, prepared, type Keys, type ReadTx } from '../../../store/index.ts';
 import type { Allocations } from '../model/query.ts';
 import { tables } from './tables.ts';
 
@@ -23,12 +23,12 @@ const joined = (tx: ReadTx) =>
     .selectFrom('placement_consumers')
     .innerJoin('placement_allocations', 'consumer_uuid', 'placement_consumers.uuid');
 
-type Key = 'uuid' | 'type' | 'provider_uuid';
+type Key = 'uuid' | 'provider_uuid';
 
 const selectBy = (column: Key) =>
   prepared((tx, values: string[]) => joined(tx).selectAll().where(column, 'in', values));
 
-const select = { uuid: selectBy('uuid'), type: selectBy('type'), provider_uuid: selectBy('provider_uuid') };
+const select = { uuid: selectBy('uuid'), provider_uuid: selectBy('provider_uuid') };
 
 /** The consumers whose `column` holds one of `values`, by UUID. By provider, they come with only what they hold there. */
 export async function findConsumers(
@@ -46,6 +46,14 @@ export async function findConsumers(
     }
   }
   return found;
+}
+
+export async function consumersOfType(tx: ReadTx, type: string, uuids?: Keys): Promise<Map<string, Consumer>> {
+  const ofType = tables(tx).selectFrom('placement_consumers').select('uuid').where('type', '=', type);
+  return findConsumers(
+    tx,
+    (await ofType.where(among('uuid', uuids)).execute()).map(({ uuid }) => uuid),
+  );
 }
 
 /** In the order of their UUIDs. */

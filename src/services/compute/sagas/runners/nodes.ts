@@ -115,7 +115,7 @@ export function nodeRunner({ db, networks, baremetal: { provisioner, writer } }:
 
     powerOf: async (host, serverId) => (await deployed(host, serverId))?.power,
     has: async (host, serverId) => (await deployed(host, serverId)) !== undefined,
-    guests: (tx, server_id) => nodeGuests(tx, server_id === undefined ? {} : { server_id }),
+    guests: (tx, server_id) => nodeGuests(tx, { server_id }),
   };
 }
 

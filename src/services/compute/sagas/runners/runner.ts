@@ -1,6 +1,6 @@
 import type { GuestSpec, Power } from '../../../../protocol/guest.ts';
 import type { StepContext } from '../../../../saga/index.ts';
-import type { ReadTx } from '../../../../store/index.ts';
+import type { Keys, ReadTx } from '../../../../store/index.ts';
 import type { HostDirectory } from '../../hosts/host-directory.ts';
 import type { Server } from '../../model/server.ts';
 
@@ -24,8 +24,8 @@ export interface Runner {
   powerOf(host: string, serverId: string): Promise<Power | undefined>;
   /** Whether the host really has it. Rejects with a `HostFailure`. */
   has(host: string, serverId: string, signal: AbortSignal): Promise<boolean>;
-  /** Every guest that should exist, or those of one server. */
-  guests(tx: ReadTx, serverId?: string): Promise<{ host: string; spec: GuestSpec }[]>;
+  /** The guests that should exist for these servers. */
+  guests(tx: ReadTx, serverIds: Keys): Promise<{ host: string; spec: GuestSpec }[]>;
 }
 
 /** One runner for all hosts, which hands each order to the one for its host. */
