@@ -3,7 +3,7 @@ import { startActiveIqStandIn } from '../src/app/demo/active-iq-stand-in.ts';
 import type { Call } from '../src/app/demo/own-client.ts';
 import { addShareTypes, netAppPool } from '../src/app/demo/storage.ts';
 import { newUuid } from '../src/base/ids.ts';
-import { adminOf, cloudFiles, inScratch, report, whileServing } from './rig.ts';
+import { adminOf, cloudFiles, inScratch, report, requireCleanAudit, whileServing } from './rig.ts';
 
 const SHARES = 100;
 const API = '/share/v2';
@@ -62,8 +62,7 @@ export async function measureActiveIq(): Promise<void> {
       await round('with a service level by name', 'netapp', '1 call');
       hangs = true;
       await round('Active IQ hanging', 'default', 'about 5 s');
-      const { findings } = await call<{ findings: unknown[] }>('GET', '/berth/v1/audit');
-      if (findings.length > 0) throw new Error(`The audit found ${JSON.stringify(findings.slice(0, 3))}`);
+      await requireCleanAudit(call);
     }),
   ).finally(() => standIn.stop());
 }

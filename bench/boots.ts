@@ -1,4 +1,4 @@
-import { adminOf, cloudFiles, inScratch, percentile, report, whileServing } from './rig.ts';
+import { adminOf, cloudFiles, inScratch, percentile, report, requireCleanAudit, whileServing } from './rig.ts';
 import { PREFILTER_ON, ROOMY_QUOTA, bootMany, mixedFleet, serverFields } from './workload.ts';
 
 const HOSTS = 10_000;
@@ -28,8 +28,7 @@ export const measureBoots = (): Promise<void> =>
         `${percentile(times, 0.5).toFixed(0)} ms median, ${percentile(times, 0.99).toFixed(0)} ms p99`,
       );
       report('  peak memory', `${served.memory().peakMb.toFixed(0)} MB`, '500 MB');
-      const { findings } = await call<{ findings: unknown[] }>('GET', '/berth/v1/audit');
-      if (findings.length > 0) throw new Error(`The audit found ${JSON.stringify(findings.slice(0, 3))}`);
+      await requireCleanAudit(call);
     });
     await whileServing(directory, args, (served) => {
       report('  restart', `${served.startSeconds.toFixed(1)} s, ${served.memory().nowMb.toFixed(0)} MB`, '500 MB');

@@ -18,6 +18,8 @@ import { measurePools } from './pools.ts';
 import { measurePorts } from './ports.ts';
 import { measurePrefilter } from './prefilter.ts';
 import { measureRouters } from './routers.ts';
+import { measureScale } from './scale/index.ts';
+import { measureSoak } from './soak/index.ts';
 import { measureTwin } from './twin.ts';
 import { measureWhatIf } from './what-if.ts';
 
@@ -41,12 +43,16 @@ const BENCHMARKS = {
   console: measureConsole,
 };
 
+/** Run only when named. */
+const LONG_BENCHMARKS = { scale: measureScale, soak: measureSoak };
+
 function choose(args: readonly string[]): (() => unknown)[] {
   if (args[0] === 'placement') return [() => measurePlacement(args.slice(1))];
   const names = args.length > 0 ? args : Object.keys(BENCHMARKS);
-  const chosen = names.flatMap((name) => own(BENCHMARKS, name) ?? []);
+  const known = { ...BENCHMARKS, ...LONG_BENCHMARKS };
+  const chosen = names.flatMap((name) => own(known, name) ?? []);
   if (chosen.length === names.length) return chosen;
-  throw new OperatorError(`Choose among ${Object.keys(BENCHMARKS).join(', ')}; or placement alone, with its options.`);
+  throw new OperatorError(`Choose among ${Object.keys(known).join(', ')}; or placement alone, with its options.`);
 }
 
 try {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { ensure } from '../src/app/demo/furniture.ts';
 import type { Call } from '../src/app/demo/own-client.ts';
-import { adminOf, cloudFiles, inScratch, percentile, report, whileServing } from './rig.ts';
+import { adminOf, cloudFiles, inScratch, percentile, report, requireCleanAudit, whileServing } from './rig.ts';
 import { ROOMY_QUOTA, bootMany, mixedFleet, serverFields } from './workload.ts';
 
 const HOSTS = 100;
@@ -60,7 +60,6 @@ export const measureMoves = (): Promise<void> =>
       await movePairs(ids, CLIENTS, 100);
       const rate = (PAIRS * 1000) / (performance.now() - began);
       report(`${PAIRS} resize-and-confirm pairs, ${CLIENTS} clients`, `${rate.toFixed(0)} a second`, '50');
-      const { findings } = await call<{ findings: unknown[] }>('GET', '/berth/v1/audit');
-      if (findings.length > 0) throw new Error(`The audit found ${JSON.stringify(findings.slice(0, 3))}`);
+      await requireCleanAudit(call);
     });
   });

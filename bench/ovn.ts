@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Call } from '../src/app/demo/own-client.ts';
 import { Replica, parseAddress } from '../src/ovsdb/index.ts';
-import { adminOf, cloudFiles, inScratch, percentile, report, whileServing } from './rig.ts';
+import { adminOf, cloudFiles, inScratch, percentile, report, requireCleanAudit, whileServing } from './rig.ts';
 
 const [FEW, MANY] = [10, 1000];
 const [SAMPLES, NORTHD_SAMPLES, CLIENTS] = [100, 3, 8];
@@ -152,8 +152,7 @@ const withSite = (routers: number, work: (site: Site) => Promise<void>): Promise
       await whileServing(directory, cloudFiles(directory, [], config), async ({ url }) => {
         const call = await adminOf(url);
         await work(await fill(ovn, call, routers));
-        const { findings } = await call<{ findings: unknown[] }>('GET', '/berth/v1/audit');
-        if (findings.length > 0) throw new Error(`The audit found ${JSON.stringify(findings)}`);
+        await requireCleanAudit(call);
       });
     } finally {
       await ovn.stop();

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, createReadStream, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -44,12 +44,38 @@ export function memoryOf(pid: number): { nowMb: number; peakMb: number } {
   return { nowMb: megabytes('VmRSS'), peakMb: megabytes('VmHWM') };
 }
 
+/** Of all its threads. Unlike the time on the clock, other work on the machine hardly changes it. Needs Linux. */
+export function processorSecondsOf(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
+    .replace(/^.*\) /s, '')
+    .split(' ');
+  return (Number(fields[11]) + Number(fields[12])) / 100;
+}
+
+/** What `probe.js` says from inside the process. */
+export interface Probe {
+  /** The longest that the event loop was held up since the last question, to within 20 ms. */
+  stall(): Promise<{ wallMs: number; processorMs: number }>;
+  /** After a full collection. */
+  liveMemory(): Promise<NodeJS.MemoryUsage>;
+}
+
+function probeOf(child: ChildProcess): Probe {
+  async function ask<Answer>(question: keyof Probe): Promise<Answer> {
+    child.send(question);
+    return (await once(child, 'message'))[0] as Answer;
+  }
+  return { stall: () => ask('stall'), liveMemory: () => ask('liveMemory') };
+}
+
 export interface Served {
   readonly url: string;
   readonly pid: number;
   /** From launching the process to its saying that it is ready. */
   readonly startSeconds: number;
   memory(): { nowMb: number; peakMb: number };
+  /** Answers only if it was asked for. */
+  readonly probe: Probe;
 }
 
 /** Runs the real `berth serve` for as long as `work` takes. */
@@ -57,17 +83,19 @@ export async function whileServing<T>(
   directory: string,
   args: readonly string[],
   work: (served: Served) => Promise<T>,
+  { withProbe = false } = {},
 ): Promise<T> {
   const logPath = join(directory, 'berth.log');
   const log = openSync(logPath, 'w');
   const launched = performance.now();
   const profiling = process.env.BENCH_PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${process.env.BENCH_PROFILE}`] : [];
+  const flags = [...profiling, ...(withProbe ? ['--import', './bench/probe.js'] : [])];
   const child = spawn(
     process.execPath,
-    [...profiling, 'bin/berth', 'serve', '--data', join(directory, 'data'), '--listen', '127.0.0.1:0', ...args],
+    [...flags, 'bin/berth', 'serve', '--data', join(directory, 'data'), '--listen', '127.0.0.1:0', ...args],
     {
       env: { ...process.env, BERTH_ADMIN_PASSWORD: PASSWORD },
-      stdio: ['ignore', 'pipe', log],
+      stdio: ['ignore', 'pipe', log, withProbe ? 'ipc' : 'ignore'],
     },
   );
   const exited = once(child, 'exit');
@@ -77,7 +105,13 @@ export async function whileServing<T>(
       const url = /ready at (\S+)\. /.exec(line)?.[1];
       if (url === undefined) continue;
       const memory = () => memoryOf(pid);
-      return await work({ url, pid, startSeconds: (performance.now() - launched) / 1000, memory });
+      return await work({
+        url,
+        pid,
+        startSeconds: (performance.now() - launched) / 1000,
+        memory,
+        probe: probeOf(child),
+      });
     }
     throw new Error('berth serve ended before it was ready.');
   } finally {
@@ -109,12 +143,18 @@ export async function adminOf(url: string): Promise<Call> {
   return async <Answer>(method: string, path: string, body?: object) => {
     const isData = Buffer.isBuffer(body);
     const type = isData ? 'application/octet-stream' : 'application/json';
-    const headers = { 'x-auth-token': token, 'openstack-api-version': 'compute 2.87', 'content-type': type };
+    const version = path.startsWith('/baremetal') ? 'baremetal 1.111' : 'compute 2.87';
+    const headers = { 'x-auth-token': token, 'openstack-api-version': version, 'content-type': type };
     const reply = await pool.request({ method, path, headers, body: isData ? body : JSON.stringify(body) });
     const text = await reply.body.text();
     if (reply.statusCode >= 300) throw new Error(`${method} ${path} gave ${reply.statusCode}: ${text}`);
     return JSON.parse(text || 'null') as Answer;
   };
+}
+
+export async function requireCleanAudit(call: Call): Promise<void> {
+  const { findings } = await call<{ findings: unknown[] }>('GET', '/berth/v1/audit');
+  if (findings.length > 0) throw new Error(`The audit found ${JSON.stringify(findings.slice(0, 3))}`);
 }
 
 export function percentile(samples: readonly number[], share: number): number {

@@ -1,7 +1,7 @@
 import { ensure } from '../src/app/demo/furniture.ts';
 import type { Call } from '../src/app/demo/own-client.ts';
 import { addRouterFlavors } from '../src/app/demo/routers.ts';
-import { adminOf, cloudFiles, inScratch, percentile, report, whileServing } from './rig.ts';
+import { adminOf, cloudFiles, inScratch, percentile, report, requireCleanAudit, whileServing } from './rig.ts';
 
 const API = '/network/v2.0';
 const CLIENTS = 32;
@@ -58,7 +58,6 @@ export const measureRouters = (): Promise<void> =>
           '200',
         );
       }
-      const { findings } = await call<{ findings: unknown[] }>('GET', '/berth/v1/audit');
-      if (findings.length > 0) throw new Error(`The audit found ${JSON.stringify(findings.slice(0, 3))}`);
+      await requireCleanAudit(call);
     });
   });

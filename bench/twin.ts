@@ -1,19 +1,10 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { writeSnapshotFile } from '../src/snapshot/index.ts';
-import { inScratch, report, whileServing, type Served } from './rig.ts';
+import { inScratch, processorSecondsOf, report, whileServing, type Served } from './rig.ts';
 import { bigSnapshot, type Scale } from './snapshots.ts';
 
 const IDLE_MS = 5_000;
-
-/** Unlike the time on the clock, other work on the machine hardly changes it. Needs Linux. */
-function processorSecondsOf(pid: number): number {
-  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
-    .replace(/^.*\) /s, '')
-    .split(' ');
-  return (Number(fields[11]) + Number(fields[12])) / 100;
-}
 
 async function figuresOf(served: Served): Promise<string> {
   const time = `${served.startSeconds.toFixed(1)} s (${processorSecondsOf(served.pid).toFixed(1)} s of processor)`;

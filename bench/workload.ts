@@ -3,8 +3,10 @@ import { ensure } from '../src/app/demo/furniture.ts';
 import { helloDisk } from '../src/app/demo/hello-disk.ts';
 import type { Call } from '../src/app/demo/own-client.ts';
 import type { HostGroup } from '../src/app/simulated-hosts.ts';
+import { messageOf } from '../src/base/errors.ts';
 
 const POLL_MS = 100;
+const PATIENCE_MS = 120_000;
 
 export const PREFILTER_ON = '[scheduler]\nimage_metadata_prefilter = true\n';
 
@@ -25,14 +27,14 @@ export const mixedFleet = (size: number): HostGroup[] =>
   }));
 
 /** Makes a flavor, an image with this NIC model and a network, and gives the fields of a request that uses them. */
-export async function serverFields(call: Call, vifModel: string): Promise<object> {
+export async function serverFields(call: Call, vifModel: string) {
   const flavor = await ensure(call, '/compute/v2.1/flavors', 'bench', { vcpus: 2, ram: 4096, disk: 20 });
   const image = await ensure(call, '/image/v2/images', vifModel, {
     disk_format: 'raw',
     container_format: 'bare',
     hw_vif_model: vifModel,
   });
-  await call('PUT', `/image/v2/images/${image.id}/file`, helloDisk());
+  if (image.status === 'queued') await call('PUT', `/image/v2/images/${image.id}/file`, helloDisk());
   const network = await ensure(call, '/network/v2.0/networks', 'bench', {});
   await ensure(call, '/network/v2.0/subnets', 'bench', { network_id: network.id, cidr: '10.0.0.0/16', ip_version: 4 });
   return { name: 'bench', flavorRef: flavor.id, imageRef: image.id, networks: [{ uuid: network.id }] };
@@ -64,4 +66,39 @@ export async function bootMany(call: Call, fields: object, count: number, client
   };
   await Promise.all(Array.from({ length: clients }, client));
   return booted;
+}
+
+/** Asks until the answer is no longer `undefined`. */
+export async function polled<T>(pollMs: number, what: string, ask: () => Promise<T | undefined>): Promise<T> {
+  for (const end = performance.now() + PATIENCE_MS; performance.now() < end;) {
+    await delay(pollMs);
+    const answer = await ask();
+    if (answer !== undefined) return answer;
+  }
+  throw new Error(`Waited in vain for ${what}.`);
+}
+
+/** Waits for a server or a share at `path` to have a status, or with `gone` to be no more. */
+export const reaches = (call: Call, path: string, wanted: string, pollMs = POLL_MS): Promise<true> =>
+  polled(pollMs, `${path} to be ${wanted}`, async () => {
+    const reply = await call<Record<string, { status: string }>>('GET', path).catch((error: unknown) => {
+      if (messageOf(error).includes(' gave 404: ')) return { missing: { status: 'gone' } };
+      throw error;
+    });
+    const status = Object.values(reply)[0]?.status ?? '';
+    if (status !== wanted && /^(error|gone)/i.test(status)) throw new Error(`${path} is ${JSON.stringify(reply)}.`);
+    return status === wanted || undefined;
+  });
+
+/** Creates a server, and gives its path once it is `ACTIVE`. */
+export async function activeServer(call: Call, request: object, pollMs = POLL_MS): Promise<string> {
+  const { server } = await call<{ server: { id: string } }>('POST', '/compute/v2.1/servers', request);
+  const path = `/compute/v2.1/servers/${server.id}`;
+  await reaches(call, path, 'ACTIVE', pollMs);
+  return path;
+}
+
+export async function remove(call: Call, path: string, pollMs = POLL_MS): Promise<void> {
+  await call('DELETE', path);
+  await reaches(call, path, 'gone', pollMs);
 }
