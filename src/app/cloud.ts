@@ -21,6 +21,7 @@ import { loadPolicy, type Configuration } from './config/index.ts';
 import { consoleRoutes } from './console-files.ts';
 import { fixRoutes } from './fixes/routes.ts';
 import { claimForMode } from './mode.ts';
+import { onceForTheCloud } from './once.ts';
 import { operatorRoutes } from './operator-routes.ts';
 import { startParts, type Parts } from './parts.ts';
 import { permissionRoutes } from './permission-routes.ts';
@@ -52,7 +53,7 @@ export interface CloudPlan {
   readonly clock?: Clock;
   /** What `/metrics` has besides the cloud's own. */
   readonly metrics?: Registry;
-  /** Runs once the APIs answer, and before `/healthz` does. */
+  /** Runs once the APIs answer and before `/healthz` does, until it has succeeded once on any replica. */
   readonly furnish?: (cloud: Cloud) => Promise<void>;
   readonly sagas?: Pick<SagaSettings, 'decorate' | 'patience'>;
 }
@@ -93,7 +94,8 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
   const base = { db: store.api, clock, log, settings, directory };
 
   const cloudsFile = cloudsFileIn({ directory, password: plan.adminPassword, log });
-  const identity = await startIdentity({ ...base, catalog, adminPassword: cloudsFile.adminPassword });
+  const { adminPassword, onPasswordUnused } = cloudsFile;
+  const identity = await startIdentity({ ...base, catalog, adminPassword, onPasswordUnused });
   const placement = await kept(startPlacement(base));
   const images = await kept(startImages(base));
   const decisions = await startDecisions(base);
@@ -167,7 +169,8 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
     issueAdminToken,
     stop,
   };
-  await plan.furnish?.(cloud);
+  const { furnish } = plan;
+  if (furnish) await onceForTheCloud({ ...base, leases: outbox }, 'furnish', () => furnish(cloud));
   probes.mark('ready');
   return cloud;
 }

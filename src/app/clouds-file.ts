@@ -23,6 +23,8 @@ export interface CloudsFile {
   readonly path: string;
   /** Chooses the password for a first start, and has saved it durably when it returns. */
   readonly adminPassword: () => string;
+  /** Drops that password, which lost to another replica's. */
+  readonly onPasswordUnused: () => void;
   /** Points the cloud `berth` at `url`, such as `http://127.0.0.1:8770`. Without `cacert`, one that is there stays. */
   readonly publish: (url: string, cacert?: string) => void;
 }
@@ -98,6 +100,7 @@ export function cloudsFileIn({ directory, password, log }: CloudsFileSettings): 
       writeSecretFile(waitingPath, chosen);
       return chosen;
     },
+    onPasswordUnused: () => rmSync(waitingPath, { force: true }),
     publish(url, cacert) {
       const first = existsSync(waitingPath) ? readFileSync(waitingPath, 'utf8') : undefined;
       const authUrl = url + identityCatalogEntry.path;

@@ -51,6 +51,7 @@ async function ownIdentity(plan: PlacementOnlyPlan, db: Database) {
     settings: configuration.settings,
     catalog: [{ type: 'placement', name: 'placement', path: '' }],
     adminPassword: cloudsFile.adminPassword,
+    onPasswordUnused: cloudsFile.onPasswordUnused,
   });
   return { api, authenticate, cloudsFile };
 }

@@ -15,3 +15,19 @@ export async function forEachAtOnce<T>(
   await Promise.all(Array.from({ length: width }, worker));
   if (faults.length > 0) throw faults[0];
 }
+
+/** For a look at something that changes. One that has begun may be too old for a caller, so callers share the next. */
+export function sharingNextRun<T>(look: () => Promise<T>): () => Promise<T> {
+  let underWay: Promise<unknown> = Promise.resolve();
+  let waiting: Promise<T> | undefined;
+  return () => {
+    if (!waiting) {
+      waiting = underWay.then(() => {
+        waiting = undefined;
+        return look();
+      });
+      underWay = waiting.catch(() => undefined);
+    }
+    return waiting;
+  };
+}

@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Cloud } from '../cloud.ts';
@@ -69,13 +69,12 @@ async function giveTour(call: Call, { withServers, print }: Tour): Promise<void>
   }
 }
 
-/** On the first start, fills the cloud through its own API, and says where each server went and why. */
+/** Fills the cloud through its own API, and says where each server went and why. */
 export async function furnishDemo(cloud: Cloud, tour: Tour): Promise<void> {
-  const marker = join(tour.directory, 'demo-furnished');
-  if (existsSync(marker)) return;
+  // An older Berth noted this in a file, and not in the database.
+  if (existsSync(join(tour.directory, 'demo-furnished'))) return;
   const token = await cloud.issueAdminToken();
   await cloud.withOwnAddress((own) => giveTour(ownClient(own, token), tour));
-  writeFileSync(marker, '');
 }
 
 const shellWord = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);

@@ -37,6 +37,8 @@ export interface IdentityDeps {
   readonly catalog: readonly CatalogEntry[];
   /** Called only on the first start, before the password takes effect, so that it can be saved first. */
   readonly adminPassword: () => string;
+  /** Called after that if another replica has created the administrator meanwhile. */
+  readonly onPasswordUnused?: () => void;
 }
 
 export interface Identity {
@@ -62,12 +64,13 @@ export async function startIdentity({
   settings,
   catalog,
   adminPassword,
+  onPasswordUnused,
 }: IdentityDeps): Promise<Identity> {
   await migrate(db, identitySchema);
   const rounds = settings.identity.password_hash_rounds;
   if (rounds < DEFAULT_ROUNDS) log.warn({ rounds }, '[identity] password_hash_rounds is too low for a real cloud');
   const passwords = new Passwords(rounds);
-  const firstStart = await bootstrap({ db, log, passwords }, adminPassword);
+  const firstStart = await bootstrap({ db, log, passwords }, adminPassword, onPasswordUnused);
   const tokens = new TokenCache(db, clock);
   const limit = new LoginLimit(settings.login_limit, clock, log);
   const logins = new Logins({ db, clock, passwords, limit, lifetimeMs: settings.token.expiration * 1000 });

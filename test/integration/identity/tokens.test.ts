@@ -1,4 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
+import { tokenRevision } from '../../../src/services/identity/db/tokens.ts';
 import { ok } from '../../support/client.ts';
 import { scratchDirectory } from '../../support/scope.ts';
 import { engine, testStore } from '../../support/store.ts';
@@ -161,7 +162,9 @@ describe('the token cache', () => {
     const { token } = await rig.logIn('admin');
     read.mockClear();
     for (let requests = 0; requests < 10; requests++) await rig.identity.authenticate(token);
-    expect(read).toHaveBeenCalledTimes(1);
+    // A replica has to ask whether another has changed anything.
+    const others = read.mock.calls.filter(([body]) => engine === 'sqlite' || body !== tokenRevision);
+    expect(others).toHaveLength(1);
   });
 
   it('does not keep an answer that a revocation overtook', async () => {
@@ -219,15 +222,14 @@ if (engine === 'postgresql') {
       const { token } = await one.logIn('admin');
       expect(await two.isValid(token)).toBe(true);
       await ok(revoke(one.admin, token));
-      await expect.poll(() => two.isValid(token), { timeout: 20_000 }).toBe(false);
+      expect(await two.isValid(token)).toBe(false);
     });
 
-    it('honour a revocation within five seconds when its notice is lost', async () => {
+    it('honour a revocation at once, though its notice is lost', async () => {
       const [one, deaf] = await replicas(altered(() => ({ listen: () => undefined })));
       const { token } = await one.logIn('admin');
       expect(await deaf.isValid(token)).toBe(true);
       await ok(revoke(one.admin, token));
-      deaf.clock.advance(5_000);
       expect(await deaf.isValid(token)).toBe(false);
     });
   });

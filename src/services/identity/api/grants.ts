@@ -84,7 +84,7 @@ function routesOn(db: Database, scopePath: string, rules: typeof GRANT_RULES): R
       handle: ({ params }) =>
         db.write(async (tx) => {
           await addAssignment(tx, await assignmentIn(tx, params));
-          announceTokenChange(tx);
+          await announceTokenChange(tx);
         }),
     }),
     route({

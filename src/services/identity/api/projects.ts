@@ -157,7 +157,7 @@ export function projectRoutes({ db }: { db: Database }): Route[] {
         const project = await db.write(async (tx) => {
           const stored = await projects.get(tx, request.params.project);
           if (given.enabled === false) await revokeProjectTokens(tx, stored.id);
-          else announceTokenChange(tx);
+          else await announceTokenChange(tx);
           return projects.update(tx, { ...stored, ...changed(stored, given) });
         });
         return { project: projectView(request, project) };

@@ -93,7 +93,7 @@ export function roleRoutes({ db }: { db: Database }): Route[] {
         checkCommon(request.body.role, request.params.role);
         const role = await db.write(async (tx) => {
           const stored = await customRole(tx, request.params.role);
-          announceTokenChange(tx);
+          await announceTokenChange(tx);
           return roles.update(tx, { ...stored, ...changed(stored, request.body.role) });
         });
         return { role: roleView(request, role) };

@@ -97,7 +97,7 @@ export function userRoutes({ db, passwords, logins }: AuthDeps & { readonly pass
         const user = await db.write(async (tx) => {
           const stored = await users.get(tx, request.params.user);
           if (hash !== undefined || given.enabled === false) await revokeUserTokens(tx, stored.id);
-          else announceTokenChange(tx);
+          else await announceTokenChange(tx);
           return users.update(tx, { ...stored, ...(await changed(tx, stored, given, hash)) });
         });
         return { user: userView(request, user) };

@@ -28,6 +28,7 @@ async function createFirstRecords(tx: WriteTx, passwordHash: string): Promise<vo
 export async function bootstrap(
   { db, log, passwords }: { db: Database; log: Log; passwords: Passwords },
   adminPassword: () => string,
+  onPasswordUnused?: () => void,
 ): Promise<boolean> {
   if (await db.read(isSetUp)) return false;
   const password = adminPassword();
@@ -40,6 +41,8 @@ export async function bootstrap(
     await createFirstRecords(tx, passwordHash);
     return true;
   });
-  if (!created) log.warn({}, `another replica created user ${ADMIN} first, so its password is the one that holds`);
-  return created;
+  if (created) return true;
+  log.warn({}, `another replica created user ${ADMIN} first, so its password is the one that holds`);
+  onPasswordUnused?.();
+  return false;
 }

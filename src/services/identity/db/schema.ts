@@ -51,6 +51,8 @@ export const tables = tablesOf<{
   identity_roles: RoleRow;
   identity_assignments: AssignmentRow;
   identity_tokens: TokenRow;
+  /** One row. It rises with each change to what a token proves. */
+  identity_revision: { revision: number };
 }>();
 
 export const identitySchema: Schema = {
@@ -101,5 +103,7 @@ export const identitySchema: Schema = {
     create index identity_tokens_by_user on identity_tokens (user_id);
     create index identity_tokens_by_expiry on identity_tokens (expires_at);
     `,
+    `create table identity_revision (revision bigint not null);
+    insert into identity_revision (revision) values (0);`,
   ],
 };

@@ -1,4 +1,5 @@
 import type { Clock } from '../../../base/clock.ts';
+import { sharingNextRun } from '../../../base/concurrency.ts';
 import type { Log } from '../../../base/log.ts';
 import { periodically } from '../../../base/periodic.ts';
 import type { Database, WriteTx } from '../../../store/index.ts';
@@ -56,21 +57,7 @@ function soleFeed(index: ProviderIndex): EngineFeed {
 }
 
 function replicaFeed(index: ProviderIndex, { db, clock, log }: Dependencies, logSize: number): EngineFeed {
-  let underWay: Promise<unknown> = Promise.resolve();
-  let waiting: Promise<void> | undefined;
-
-  /** A read that has begun may be too old for this caller, so callers share the one that follows it. */
-  function catchUp(): Promise<void> {
-    if (!waiting) {
-      waiting = underWay.then(async () => {
-        waiting = undefined;
-        absorb(index, await db.read((tx) => readSince(tx, index.revision)));
-      });
-      underWay = waiting.catch(() => undefined);
-    }
-    return waiting;
-  }
-
+  const catchUp = sharingNextRun(async () => absorb(index, await db.read((tx) => readSince(tx, index.revision))));
   const follower = periodically({ clock, log }, 'Following placement changes', POLL_MS, catchUp);
   const stopListening = db.listen(CHANNEL, (revision) => {
     if (Number(revision) > index.revision) follower.wake();
