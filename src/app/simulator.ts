@@ -1,17 +1,16 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Agent, failureOf } from '../agent/agent.ts';
 import type { ImageAccess } from '../agent/driver.ts';
-import { SimulatedShares, type SimulatedVolume } from '../agent/drivers/simulated-shares.ts';
-import { SimulatedHypervisor } from '../agent/drivers/simulated.ts';
+import { SimulatedShares, volumeAsOrdered, type SimulatedVolume } from '../agent/drivers/simulated-shares.ts';
+import { SimulatedHypervisor, guestAsOrdered } from '../agent/drivers/simulated.ts';
 import type { Clock } from '../base/clock.ts';
 import { chunks, groupBy } from '../base/collections.ts';
 import { OperatorError, isRefusal } from '../base/errors.ts';
 import { newUuid } from '../base/ids.ts';
 import type { Log } from '../base/log.ts';
 import { periodically } from '../base/periodic.ts';
-import type { Fleet, FleetMember, ImageDepot, PlacedGuest } from '../fleet/index.ts';
-import type { Order } from '../protocol/messages.ts';
-import { ADOPTED } from '../protocol/messages.ts';
+import type { Fleet, FleetMember, Heir, ImageDepot, PlacedGuest } from '../fleet/index.ts';
+import { ADOPTED, type ObjectSpec, type Order } from '../protocol/messages.ts';
 import { DAY_MS, type RetentionSettings } from '../store/index.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
 import { withBackends, type SimulatedPool } from './simulated-pools.ts';
@@ -88,14 +87,16 @@ function storePools(journal: Journal, pools: ReadonlyMap<string, SimulatedPool>)
   }
 }
 
-async function declare(dependencies: SimulatorDependencies, journal: Journal, id: string): Promise<void> {
+async function declare(dependencies: SimulatorDependencies, journal: Journal, heir: Heir): Promise<void> {
   if (!dependencies.hosts && !dependencies.pools) return;
   const { fleet, log, hosts = [] } = dependencies;
   const pools = await poolsToKeep(dependencies, journal);
-  const kept = await fleet.simulation.declare(id, withBackends(hosts, [...pools.values()])).catch((error: unknown) => {
-    if (!isRefusal(error) || error.status >= 500) throw error;
-    throw new OperatorError(`The simulated hosts cannot be loaded, and are as they were. ${error.message}`);
-  });
+  const kept = await fleet.simulation
+    .declare(heir, withBackends(hosts, [...pools.values()]))
+    .catch((error: unknown) => {
+      if (!isRefusal(error) || error.status >= 500) throw error;
+      throw new OperatorError(`The simulated hosts cannot be loaded, and are as they were. ${error.message}`);
+    });
   for (const { name, reason } of kept) {
     log.warn({ host: name }, `simulated host ${name} has left the fleet file, and stays for now: ${reason}`);
   }
@@ -114,6 +115,17 @@ function forgetRemovedHosts(journal: Journal, hosts: readonly FleetMember[]): vo
   }
 }
 
+/** What this journal has of the host is from an earlier turn with it, and out of date. */
+function rebuild(journal: Journal, host: FleetMember, holdings: readonly ObjectSpec[]): void {
+  journal.atOnce(() => {
+    for (const section of [ledgerOf, guestsOf, volumesOf]) journal.clear(section(host));
+    for (const spec of holdings) {
+      if ('power' in spec) journal.section(guestsOf(host)).set(spec.id, guestAsOrdered(spec));
+      else journal.section(volumesOf(host)).set(spec.id, volumeAsOrdered(spec));
+    }
+  });
+}
+
 const accessTo = (images: ImageDepot): ImageAccess => ({
   async *fetchImage(id) {
     yield* await images.openData(id);
@@ -124,7 +136,7 @@ const accessTo = (images: ImageDepot): ImageAccess => ({
 async function run(dependencies: SimulatorDependencies, journal: Journal): Promise<Simulator> {
   const { fleet, clock } = dependencies;
   const id = identityOf(journal);
-  await declare(dependencies, journal, id);
+  await declare(dependencies, journal, { id, inherit: (host, holdings) => rebuild(journal, host, holdings) });
   const readHosts = async () => new Map((await fleet.simulation.hosts(id)).map((host) => [host.name, host]));
   let hosts = await readHosts();
   forgetRemovedHosts(journal, [...hosts.values()]);
@@ -160,6 +172,14 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
     if (!pools.has(name) && machines.get(name)?.agent.isIdle) machines.delete(name);
   }
 
+  function inherit(host: FleetMember, holdings: readonly ObjectSpec[]): void {
+    void machines.get(host.name)?.agent.stop();
+    machines.delete(host.name);
+    rebuild(journal, host, holdings);
+    hosts.set(host.name, host);
+  }
+
+  const declared = new Set(dependencies.hosts?.map(({ name }) => name));
   const storageWith = (shareId: string): SimulatedShares | undefined =>
     [...pools.keys()].map((name) => machineNamed(name)?.share).find((storage) => storage?.volume(shareId));
 
@@ -167,6 +187,8 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
   const unknown = (name: string): string => `There is no simulated host named ${name} in this process.`;
   const link = await fleet.simulation.attach({
     id,
+    inherit,
+    canRun: (name) => hosts.has(name) || declared.has(name) || pools.has(name),
     async apply(name, order) {
       if (faults.get(name)?.(order)) return failureOf(order, `The simulated host ${name} has been broken on purpose.`);
       const result = await machineNamed(name)?.agent.apply(order);
@@ -206,7 +228,7 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
 
   return {
     async declare(wantedHosts, wantedPools) {
-      await declare({ ...dependencies, hosts: wantedHosts, pools: wantedPools }, journal, id);
+      await declare({ ...dependencies, hosts: wantedHosts, pools: wantedPools }, journal, { id, inherit });
       [hosts, pools] = [await readHosts(), readPools()];
     },
     adoptGuests(guests) {

@@ -3,7 +3,7 @@ import type { Finding } from '../audit/index.ts';
 import type { Route } from '../http/index.ts';
 import type { GuestSpec, GuestState, Power } from '../protocol/guest.ts';
 import type { AgentReport, HostReport } from '../protocol/host-report.ts';
-import type { Answer, Failure, ObjectKind, Order, Question, Result } from '../protocol/messages.ts';
+import type { Answer, Failure, ObjectKind, ObjectSpec, Order, Question, Result } from '../protocol/messages.ts';
 import type { PoolReport, ShareSpec, ShareState, ShareVolume } from '../protocol/share.ts';
 import type { Keys, Purge, ReadTx, WriteTx } from '../store/index.ts';
 
@@ -85,9 +85,17 @@ export interface KeptHost {
   readonly reason: string;
 }
 
-/** An agent in this process, which answers for any number of simulated hosts. Neither function rejects. */
-export interface LocalAgent {
+/** A simulator, as one that may take hosts over from another. */
+export interface Heir {
   readonly id: string;
+  /** Replaces all that it knows of a host with what that had reached. The handover may yet fail to commit. */
+  readonly inherit: (host: FleetMember, holdings: readonly ObjectSpec[]) => void;
+}
+
+/** An agent in this process, which answers for any number of simulated hosts. No function rejects. */
+export interface LocalAgent extends Heir {
+  /** Whether it would take this host over from a simulator that has fallen silent. */
+  readonly canRun: (host: string) => boolean;
   readonly apply: (host: string, order: Order) => Promise<Result>;
   readonly answer: (host: string, question: Question) => Promise<Answer>;
 }
@@ -102,7 +110,7 @@ export interface LocalLink {
 /** What a simulator needs of the fleet. */
 export interface Simulation {
   /** Changes only what differs. Takes over any host of the same name from another simulator. */
-  declare(agentId: string, hosts: readonly HostDeclaration[]): Promise<KeptHost[]>;
+  declare(simulator: Heir, hosts: readonly HostDeclaration[]): Promise<KeptHost[]>;
   hosts(agentId: string): Promise<FleetMember[]>;
   /** Stores guests that their hosts have already, so no order is sent. */
   adoptGuests(tx: WriteTx, guests: readonly PlacedGuest[]): Promise<void>;
@@ -137,6 +145,8 @@ export interface Fleet {
   hosts(tx: ReadTx): Promise<FleetHost[]>;
   /** From memory. False once a host has been silent for `[DEFAULT] service_down_time`. */
   isUp(host: string): boolean;
+  /** Makes `isUp` right for hosts that may have just joined through another replica. */
+  hearOf(hosts: readonly string[]): Promise<void>;
   lastSeenAt(host: string): number | undefined;
   /** Hears of each host that goes down or comes up. */
   onLivenessChange(listener: (host: string, up: boolean) => void): void;

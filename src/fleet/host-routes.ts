@@ -75,6 +75,7 @@ export function hostRoutes(context: FleetContext): Route[] {
       query: [],
       async handle() {
         const rows = await db.read((tx) => selectHosts(tx).orderBy('name').execute());
+        await presence.hearOf(rows.map(({ name }) => name));
         return { hosts: membersOf(rows).map((host) => summary(presence, host)) };
       },
     }),
@@ -86,6 +87,7 @@ export function hostRoutes(context: FleetContext): Route[] {
       query: [],
       async handle({ params }) {
         const rows = await db.read((tx) => hostNamed(tx, params.name));
+        await presence.hearOf([params.name]);
         return { host: membersOf(rows).map((host) => detail(presence, host))[0] };
       },
     }),

@@ -7,6 +7,7 @@ export {
   type FleetListener,
   type FleetMember,
   type FleetShareBackend,
+  type Heir,
   type HostDeclaration,
   type ImageDepot,
 } from './fleet.ts';

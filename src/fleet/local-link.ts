@@ -7,6 +7,7 @@ import type { LocalAgent, LocalLink } from './fleet.ts';
 import { findObject, orderOf, pendingOrders, standingOrders } from './objects.ts';
 import { openQuestions, recordAnswer } from './questions.ts';
 import { recordResult } from './results.ts';
+import { relieveSilent } from './simulators.ts';
 import { CHANNELS } from './tables.ts';
 
 const HOSTS_AT_ONCE = 20;
@@ -34,7 +35,7 @@ export async function attach(context: FleetContext, agent: LocalAgent): Promise<
     hold(`${host}/${ticketKey(order)}`, async () => {
       const result = await agent.apply(host, order);
       const unchanged = 'state' in result && JSON.stringify(result.state) === knownState;
-      if (attached() && !unchanged) await recordResult(context, host, result);
+      if (attached() && !unchanged) await recordResult(context, host, result, agent.id);
     });
 
   const deliver = (host: string, order: Order): void => void carryOut(host, order);
@@ -79,6 +80,12 @@ export async function attach(context: FleetContext, agent: LocalAgent): Promise<
   for (const host of presence.hostsOf(agent.id)) unbriefed.add(host);
   const briefing = periodically(context, 'giving simulated hosts their desired state', presence.beatMs, briefAll);
   const looking = periodically(context, 'looking for the work of simulated hosts', presence.beatMs, look);
+  const relieving =
+    db.engine === 'sqlite'
+      ? undefined
+      : periodically(context, 'looking for silent simulators', presence.beatMs / 2, () =>
+          relieveSilent(context, agent),
+        );
   const stopListening = db.listen(CHANNELS.work, (id) => {
     if (id === agent.id) looking.wake();
   });
@@ -91,8 +98,7 @@ export async function attach(context: FleetContext, agent: LocalAgent): Promise<
     async detach() {
       localAgents.delete(agent.id);
       stopListening();
-      await briefing.stop();
-      await looking.stop();
+      await Promise.all([briefing.stop(), looking.stop(), relieving?.stop()]);
     },
   };
 }

@@ -49,6 +49,13 @@ const update = prepared((tx, { host, kind, id, ...changes }: ObjectRow) =>
     .where((eb) => eb.and({ host, kind, id })),
 );
 
+const selectAgent = prepared((tx, { name }: { name: string }) =>
+  tables(tx).selectFrom('fleet_hosts').select('agent_id').where('name', '=', name),
+);
+
+export const agentOfHost = async (tx: ReadTx, name: string): Promise<string | undefined> =>
+  (await selectAgent(tx, { name })).rows[0]?.agent_id;
+
 export const findObject = async (tx: ReadTx, { host, kind, id }: Address): Promise<ObjectRow | undefined> =>
   (await select(tx, { host, kind, id })).rows[0];
 

@@ -1,16 +1,12 @@
 // Giving an order and waiting for its end. results.ts is the other half: what a host's reply does to the same row.
 import type { ObjectKind, ObjectSpec } from '../protocol/messages.ts';
-import { prepared, type WriteTx } from '../store/index.ts';
+import type { WriteTx } from '../store/index.ts';
 import type { Watch } from '../base/bell.ts';
 import type { FleetContext } from './context.ts';
 import { HostFailure, hostDown, type Fenced } from './fleet.ts';
-import { findObject, objectKey, publish, type Address } from './objects.ts';
+import { agentOfHost, findObject, objectKey, publish, type Address } from './objects.ts';
 import { fallBack, type StoredFailure } from './results.ts';
-import { tables, type ObjectRow } from './tables.ts';
-
-const selectAgent = prepared((tx, { name }: { name: string }) =>
-  tables(tx).selectFrom('fleet_hosts').select('agent_id').where('name', '=', name),
-);
+import type { ObjectRow } from './tables.ts';
 
 async function store(
   context: FleetContext,
@@ -19,9 +15,9 @@ async function store(
   spec: string | null,
   fence: number,
 ): Promise<ObjectRow | undefined> {
-  const [host] = (await selectAgent(tx, { name: address.host })).rows;
-  if (!host) return undefined;
-  if (context.presence.agentOf(address.host) !== host.agent_id) await context.presence.load(tx, host.agent_id);
+  const agentId = await agentOfHost(tx, address.host);
+  if (agentId === undefined) return undefined;
+  if (context.presence.agentOf(address.host) !== agentId) await context.presence.load(tx, agentId);
   const before = await findObject(tx, address);
   if (before && fence < before.fence) {
     const what = `${address.kind} ${address.id} on ${address.host}`;
@@ -42,7 +38,7 @@ async function store(
     updated_at: tx.now,
   } as const;
   const row = { ...address, ...changes };
-  await publish(context, tx, row, { isNew: !before, agentId: host.agent_id });
+  await publish(context, tx, row, { isNew: !before, agentId });
   return row;
 }
 

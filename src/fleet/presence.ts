@@ -60,6 +60,24 @@ export class Presence {
     this.#listeners.push(listener);
   }
 
+  async hearOf(hosts: readonly string[]): Promise<void> {
+    if (hosts.some((host) => !this.#byHost.has(host))) await this.#db.write((tx) => this.load(tx));
+  }
+
+  /** The other simulators that are halfway to being marked down, or beyond. */
+  async falteringSimulators(tx: WriteTx, own: string): Promise<string[]> {
+    const silentMs = this.#downMs / 2;
+    if (this.#clock.now() - this.#listeningSince < silentMs) return [];
+    const rows = await tables(tx)
+      .selectFrom('fleet_agents')
+      .select('id')
+      .where('credential_hash', 'is', null)
+      .where('id', '!=', own)
+      .where('last_seen_at', '<=', tx.now - silentMs)
+      .execute();
+    return rows.map(({ id }) => id);
+  }
+
   async beat(tx: WriteTx, agentId: string): Promise<void> {
     await tables(tx)
       .updateTable('fleet_agents')

@@ -17,7 +17,6 @@ async function askThroughDatabase(
   signal: AbortSignal,
 ): Promise<Answer> {
   const id = newUuid();
-  const deadline = clock.now() + PATIENCE_MS;
   const watch = replies.watch(id, signal);
   try {
     await db.write(async (tx) => {
@@ -28,6 +27,8 @@ async function askThroughDatabase(
       await tables(tx).insertInto('fleet_questions').values(row).execute();
       tx.notify(CHANNELS.work, presence.agentOf(host));
     });
+    // The wait for the database is not the host's silence.
+    const deadline = clock.now() + PATIENCE_MS;
     while (clock.now() < deadline) {
       stopping.throwIfAborted();
       if (!presence.isUp(host)) throw hostDown(host);

@@ -1,11 +1,9 @@
 import { chunks } from '../base/collections.ts';
-import { conflict, isRefusal } from '../base/errors.ts';
 import { newUuid } from '../base/ids.ts';
 import type { AgentReport } from '../protocol/host-report.ts';
-import { PROTOCOL_VERSION } from '../protocol/messages.ts';
 import { flag, type ReadTx, type WriteTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
-import type { FleetHost, FleetMember, HostDeclaration, KeptHost } from './fleet.ts';
+import type { FleetHost, FleetMember, HostDeclaration } from './fleet.ts';
 import { refuseStrandedShares } from './shares.ts';
 import { CHANNELS, tables, type HostRow } from './tables.ts';
 
@@ -99,41 +97,4 @@ export async function removeHosts(context: FleetContext, tx: WriteTx, rows: Host
     if (!simulated) await tables(tx).deleteFrom('fleet_agents').where('id', '=', id).execute();
   }
   for (const id of new Set(rows.map((row) => row.agent_id))) await context.presence.hostsChanged(tx, id);
-}
-
-/** A refusal covers a whole call, so halving finds the hosts that caused it and lets the others go. */
-async function removeThoseAllowed(context: FleetContext, rows: HostRow[]): Promise<KeptHost[]> {
-  const [first] = rows;
-  if (!first) return [];
-  try {
-    await context.db.write((tx) => removeHosts(context, tx, rows));
-    return [];
-  } catch (error) {
-    if (!isRefusal(error) || error.status >= 500) throw error;
-    if (rows.length === 1) return [{ name: first.name, reason: error.message }];
-    const halves = chunks(rows, Math.ceil(rows.length / 2));
-    return (await Promise.all(halves.map((half) => removeThoseAllowed(context, half)))).flat();
-  }
-}
-
-/** Makes `declared` the hosts of a simulator, but for those that the listener will not let go. */
-export async function declareSimulatedHosts(
-  context: FleetContext,
-  agentId: string,
-  declared: readonly HostDeclaration[],
-): Promise<KeptHost[]> {
-  const leaving = await context.db.write(async (tx) => {
-    await tables(tx)
-      .insertInto('fleet_agents')
-      .values({ id: agentId, protocol: PROTOCOL_VERSION, last_seen_at: tx.now, down: 0, hosts_revision: 0 })
-      .onConflict((existing) => existing.column('id').doUpdateSet({ last_seen_at: tx.now, down: 0 }))
-      .execute();
-    const known = new Map((await selectHosts(tx).execute()).map((row) => [row.name, row]));
-    const real = declared.find(({ name }) => known.get(name)?.simulated === 0);
-    if (real) throw conflict(`A real host is named ${real.name}, so a simulated one cannot be.`);
-    await saveHosts(context, tx, { id: agentId, simulated: true }, declared, known);
-    for (const { name } of declared) known.delete(name);
-    return [...known.values()].filter((row) => row.agent_id === agentId);
-  });
-  return removeThoseAllowed(context, leaving);
 }

@@ -3,7 +3,7 @@ import { compareTickets, type ObjectSpec, type ObjectState, type Result } from '
 import type { WriteTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import type { HostFailure } from './fleet.ts';
-import { findObject, publish, specOf } from './objects.ts';
+import { agentOfHost, findObject, publish, specOf } from './objects.ts';
 import type { ObjectRow } from './tables.ts';
 
 export type StoredFailure = Pick<HostFailure, 'kind' | 'message'>;
@@ -32,9 +32,13 @@ function changesAfter(spec: ObjectSpec, state: ObjectState): { power: Power } | 
   return 'power' in state && state.power !== spec.power ? { power: state.power } : undefined;
 }
 
-/** Takes in what a host says of an order. A result for one that has been replaced changes nothing. */
-export function recordResult(context: FleetContext, host: string, result: Result): Promise<void> {
+/**
+ * Takes in what a host says of an order. A result for one that has been replaced changes nothing, and nor does one from
+ * a `simulator` that has lost the host to another replica.
+ */
+export function recordResult(context: FleetContext, host: string, result: Result, simulator?: string): Promise<void> {
   return context.db.write(async (tx) => {
+    if (simulator !== undefined && tx.engine !== 'sqlite' && (await agentOfHost(tx, host)) !== simulator) return;
     const { kind, id } = result;
     const row = await findObject(tx, { host, kind, id });
     if (!row || compareTickets(result, row) !== 0) return;

@@ -17,8 +17,9 @@ import { adoptGuests, desiredSpecs, findObject, specOf, tombstonePurge } from '.
 import { ensure } from './orders.ts';
 import { Presence } from './presence.ts';
 import { ask, questionPurge } from './questions.ts';
-import { declareSimulatedHosts, hasHypervisor, membersOf, selectHosts } from './registry.ts';
+import { hasHypervisor, membersOf, selectHosts } from './registry.ts';
 import { fleetShares } from './shares.ts';
+import { declareSimulatedHosts } from './simulators.ts';
 import { CHANNELS, fleetSchema } from './tables.ts';
 
 /** How long a caller waits before looking for itself, in case a wake-up was lost. */
@@ -92,7 +93,7 @@ export async function startFleet({ db, clock, log, settings, images }: FleetDepe
   return {
     berthRoutes: [...hostRoutes(context), ...agentRoutes(context), ...agentImageRoutes(context, images)],
     simulation: {
-      declare: (agentId, hosts) => declareSimulatedHosts(context, agentId, hosts),
+      declare: (heir, hosts) => declareSimulatedHosts(context, heir, hosts),
       hosts: async (agentId) =>
         membersOf(await db.read((tx) => selectHosts(tx).where('agent_id', '=', agentId).execute())),
       adoptGuests,
@@ -108,6 +109,7 @@ export async function startFleet({ db, clock, log, settings, images }: FleetDepe
     },
     hosts: async (tx) => membersOf(await selectHosts(tx).orderBy('name').execute()).filter(hasHypervisor),
     isUp: (host) => presence.isUp(host),
+    hearOf: (hosts) => presence.hearOf(hosts),
     lastSeenAt: (host) => presence.lastSeenAt(host),
     onLivenessChange: (hear) => presence.onChange(hear),
     async ensureGuest(host, guest, order) {

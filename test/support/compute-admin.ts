@@ -66,6 +66,7 @@ export async function testHosts(storeSettings = {}) {
   const [silent, listeners] = [new Set(), []];
   const fleet = {
     isUp: (name) => !silent.has(name),
+    hearOf: () => Promise.resolve(),
     lastSeenAt: () => Date.UTC(2030, 0, 2),
     onLivenessChange: (listener) => listeners.push(listener),
   };

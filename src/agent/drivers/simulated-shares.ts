@@ -15,6 +15,16 @@ export interface SimulatedVolume extends Omit<ShareSpec, 'id' | 'mustExist'> {
   readonly usedGb: number;
 }
 
+/** What storage that has carried out this order holds, with nothing written to it. */
+export const volumeAsOrdered = ({ backend, pool, sizeGb, thin, clients }: ShareSpec): SimulatedVolume => ({
+  backend,
+  pool,
+  sizeGb,
+  thin,
+  clients,
+  usedGb: 0,
+});
+
 export interface SimulatedFiler {
   readonly pools: readonly SimulatedStorage[];
   readonly volumes: Records<SimulatedVolume>;

@@ -34,6 +34,13 @@ function disksOf(guest: SimulatedGuest | undefined, diskId: string | undefined):
   return found && { diskId: found.diskId, imageId: found.imageId, boots: found.boots };
 }
 
+/** What a host that has carried out this order holds, as far as the order says: it has no count of boots. */
+export function guestAsOrdered({ diskId, keptDiskId, bootId, power, image, parked }: GuestSpec): SimulatedGuest {
+  const contents = { imageId: image.id, boots: 1 };
+  const kept = keptDiskId === undefined ? undefined : { ...contents, diskId: keptDiskId };
+  return { ...contents, diskId, bootId, power, kept, uploadedTo: parked?.root };
+}
+
 export interface SimulatedMachine extends ImageAccess {
   readonly report: HostReport;
   readonly delayMs: number;
@@ -86,8 +93,8 @@ export class SimulatedHypervisor implements Hypervisor {
   }
 
   /** As if the host had always had this guest, whether or not it could make such a one. */
-  adopt({ id, diskId, bootId, power, image }: GuestSpec): void {
-    this.#machine.guests.set(id, { diskId, imageId: image.id, boots: 1, bootId, power });
+  adopt(spec: GuestSpec): void {
+    this.#machine.guests.set(spec.id, guestAsOrdered(spec));
   }
 
   /** As if the guest had shut itself down. */

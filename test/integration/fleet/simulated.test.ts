@@ -2,10 +2,11 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { SimulatorState } from '../../../src/app/simulator-state.ts';
+import { newUuid } from '../../../src/base/ids.ts';
 import { manualClock } from '../../support/clock.ts';
 import { aGuest, aHostGroup, fenced, testFleet } from '../../support/fleet.ts';
 import { scratchDirectory } from '../../support/scope.ts';
-import { engine } from '../../support/store.ts';
+import { engine, testStore } from '../../support/store.ts';
 
 const oneHost = (changes) => ({ groups: [aHostGroup('a', changes)] });
 const consoleOf = ({ fleet }, guest) => fleet.consoleLog('a', guest.id, fenced(0).signal);
@@ -226,6 +227,64 @@ if (engine === 'postgresql') {
       await first.fleet.ensureGuest('a', { ...guest, power: 'stopped' }, fenced(2));
       await first.stop();
       expect(await second.desired()).toMatchObject([{ power: 'stopped' }]);
+      expect(await second.fleet.audit()).toEqual([]);
+    });
+
+    const POOLS = [{ name: 'filer@a#p', total_gb: 10 }];
+    const aShare = (sizeGb) => ({ id: newUuid(), backend: 'a', pool: 'p', sizeGb, thin: false, clients: [] });
+
+    it('rebuilds what they hold, also when they come back to a replica that has had them', async () => {
+      const declared = { ...oneHost(), pools: POOLS };
+      const first = await testFleet(declared);
+      const [kept, deleted, share] = [aGuest(), aGuest(), aShare(4)];
+      for (const guest of [kept, deleted]) await first.fleet.ensureGuest('a', guest, fenced(1));
+      await first.fleet.shares.ensure('filer', share, fenced(1));
+
+      const second = await testFleet({ ...first.settings, directory: scratchDirectory(), ...declared });
+      await second.fleet.ensureGuestGone('a', deleted.id, fenced(2));
+      await second.fleet.shares.ensure('filer', { ...share, sizeGb: 7, mustExist: true }, fenced(2));
+
+      const again = await restart(first, declared);
+      expect(await again.fleet.shares.pools('filer', 'a', fenced(0).signal)).toMatchObject([{ freeGb: 3 }]);
+      expect(await again.desired()).toMatchObject([{ guestId: kept.id }]);
+      expect(await again.fleet.audit()).toEqual([]);
+    });
+
+    it('takes them over from one that falls silent, and finishes its orders', async () => {
+      const declared = { ...oneHost(), downSeconds: 4 };
+      const standby = await testFleet(declared);
+      const runner = await testFleet({ ...standby.settings, directory: scratchDirectory(), ...declared });
+      const guest = aGuest();
+      await standby.fleet.ensureGuest('a', guest, fenced(1));
+      await runner.stop();
+      // On a busy machine the host may be marked down first, and the order then fails.
+      await eventually(() => standby.fleet.ensureGuest('a', { ...guest, power: 'stopped' }, fenced(2)));
+      expect(await standby.desired()).toMatchObject([{ power: 'stopped' }]);
+      expect(await standby.fleet.audit()).toEqual([]);
+    });
+
+    it('does not believe the one that has lost them', async () => {
+      const [late, own] = [manualClock(), manualClock()];
+      const slow = oneHost({ delay_ms: 1 });
+      const first = await testFleet({ ...slow, clock: late });
+      const guest = aGuest();
+      const booted = first.fleet.ensureGuest('a', guest, fenced(1));
+      await eventually(async () => expect(await first.desired()).toHaveLength(1));
+      const second = await testFleet({ ...first.settings, directory: scratchDirectory(), ...slow, clock: own });
+      late.advance(1);
+      await eventually(async () => {
+        const state = new SimulatorState(first.settings.directory);
+        const sections = state.sections();
+        state.close();
+        expect(sections).toContainEqual(expect.stringMatching(/guests$/));
+      });
+      const { api } = await testStore({ connection: first.settings.connection });
+      // A write of the first replica's, which follows its result.
+      await first.fleet.ensureGuestGone('nowhere', guest.id, fenced(1));
+      const statuses = await api.read((tx) => tx.query('select status from fleet_objects', []));
+      expect(statuses.rows).toEqual([{ status: 'pending' }]);
+      own.advance(1);
+      await booted;
       expect(await second.fleet.audit()).toEqual([]);
     });
   });

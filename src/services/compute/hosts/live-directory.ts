@@ -13,15 +13,17 @@ const CHANNEL = 'compute-hosts';
 /** The longest that a lost notice, or another replica's servers, can go unseen. */
 const POLL_MS = 10_000;
 
-export type Liveness = Pick<Fleet, 'isUp' | 'onLivenessChange'>;
+export type Liveness = Pick<Fleet, 'isUp' | 'hearOf' | 'onLivenessChange'>;
 
 /** The directory, kept in step with this process's commits as they happen and with other replicas' by revision. */
 export class LiveDirectory implements HostDirectory {
   readonly #db: Database;
+  readonly #fleet: Liveness;
   readonly #table: HostTable;
 
   private constructor(db: Database, fleet: Liveness, defaultZone: string) {
     this.#db = db;
+    this.#fleet = fleet;
     this.#table = new HostTable(defaultZone, (host) => fleet.isUp(host));
     fleet.onLivenessChange((name, up) => {
       const host = this.#table.byName.get(name);
@@ -59,7 +61,11 @@ export class LiveDirectory implements HostDirectory {
 
   async catchUp(): Promise<void> {
     if (this.#db.engine === 'sqlite') return;
-    this.#table.apply(await this.#db.read((tx) => changesSince(tx, this.#table.storedRevision)));
+    const changes = await this.#db.read((tx) => changesSince(tx, this.#table.storedRevision));
+    if (!changes) return;
+    // Or a host that has just joined would pass for one that is down.
+    await this.#fleet.hearOf([...changes.hosts].flatMap(([name, row]) => (row?.node === null ? name : [])));
+    this.#table.apply(changes);
   }
 
   /** Call after changing hosts or aggregates. This directory follows as the transaction commits, and others soon. */
