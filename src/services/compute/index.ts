@@ -111,6 +111,7 @@ export async function startCompute(given: ComputeDependencies): Promise<Compute>
     hosts: hosts.directory,
     portRules: baremetal.rules,
     cellIsUp: (cell) => cells.isUp(cell),
+    recheckCells: () => cells.recheck(),
   });
   onStop(() => scheduler.stop());
   given.networks.onDemandChange(scheduler.followDemands);

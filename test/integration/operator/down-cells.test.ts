@@ -14,10 +14,15 @@ const hosts = [...TWO_CELLS, hostGroup({ name: 'spare', cell: 'cell1', memory_mb
 async function line(target) {
   const sockets = new Set();
   let isOpen = target !== undefined;
+  let dropsNext = false;
   const server = createServer((socket) => {
     if (!isOpen) return socket.destroy();
     const onward = connect(new URL(target).port, '127.0.0.1');
     for (const end of [socket, onward]) sockets.add(end.on('error', () => undefined));
+    socket.on('data', () => {
+      if (dropsNext) for (const end of [socket, onward]) end.destroy();
+      dropsNext = false;
+    });
     socket.pipe(onward).pipe(socket);
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -29,7 +34,12 @@ async function line(target) {
     for (const socket of sockets) socket.destroy();
   }
   afterwards(() => (cut(), server.close()));
-  return { config: `[cell:cell2]\nconnection = ${url}\n`, cut, mend: () => (isOpen = true) };
+  return {
+    config: `[cell:cell2]\nconnection = ${url}\n`,
+    cut,
+    mend: () => (isOpen = true),
+    dropOnce: () => (dropsNext = true),
+  };
 }
 
 const listed = async (user, version, path) =>
@@ -161,5 +171,19 @@ if (engine === 'postgresql') {
       async () => (await ok(admin.compute.get(`/servers/${id}`))).server.status === 'ACTIVE',
     );
     await expectClean();
+  });
+
+  it('lists a cell that has lost one connection, and boots in one as soon as it is back', async () => {
+    const { config, cut, mend, dropOnce } = await line(await newConnection());
+    const { admin, expectClean } = await movingCloud({ config });
+    const flavorRef = await bigFlavor(admin);
+    const { id } = await admin.boot({ flavorRef });
+    await expectClean();
+    dropOnce();
+    expect(await listed(admin, '2.68', '/servers/detail')).toEqual([[id, 'ACTIVE']]);
+    cut();
+    expect(await listed(admin, '2.69', '/servers/detail')).toEqual([[id, 'UNKNOWN']]);
+    mend();
+    expect((await admin.boot({ flavorRef }))[HOST]).toBe('new');
   });
 }

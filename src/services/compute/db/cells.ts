@@ -85,8 +85,20 @@ export class Cells {
     return !this.#down.has(cell);
   }
 
-  read<T>(home: Home, body: (tx: ReadTx) => Promise<T>): Promise<T> {
-    return this.#use(home, (db) => db.read(body));
+  /** Finds out now whether the cells that are down are back, which the next probe would take seconds to. */
+  async recheck(): Promise<void> {
+    await Promise.all([...this.#down].map((cell) => this.#knock(cell)));
+  }
+
+  async read<T>(home: Home, body: (tx: ReadTx) => Promise<T>): Promise<T> {
+    const attempt = () => this.#use(home, (db) => db.read(body));
+    try {
+      return await attempt();
+    } catch (error) {
+      // The cell is up and one connection was lost, for which a list must not leave the cell out.
+      if (home !== null && isRefusal(error, 503) && this.isUp(home)) return attempt();
+      throw error;
+    }
   }
 
   write<T>(home: Home, body: (tx: WriteTx) => Promise<T>): Promise<T> {

@@ -40,6 +40,7 @@ export interface SchedulerDeps {
   readonly networks: Pick<Networks, 'portProviders' | 'setPortProviders'>;
   /** The hosts of a cell that is not up are removed, with that reason. */
   readonly cellIsUp?: (cell: string) => boolean;
+  readonly recheckCells?: () => Promise<void>;
   readonly portRules?: PortRules;
 }
 
@@ -59,7 +60,7 @@ export async function startScheduler(given: SchedulerDeps): Promise<Scheduler> {
   const plugin = await loadPlugins(settings.filter_scheduler.plugins);
   const decider = new Decider({ settings, index: placement.index, hosts, plugin, census, cellIsUp, portRules });
   async function catchUp(): Promise<void> {
-    await Promise.all([placement.catchUp(), hosts.catchUp()]);
+    await Promise.all([placement.catchUp(), hosts.catchUp(), deps.recheckCells?.()]);
   }
   const placer = new Placer({ ...deps, decider, catchUp });
   const counting = census?.follow(deps);
