@@ -16,6 +16,7 @@ import { metadataRoutes } from './api/servers/metadata.ts';
 import { migrationRoutes } from './api/servers/migrations.ts';
 import { moveRoutes } from './api/servers/moves.ts';
 import { networkDataRoute } from './api/servers/network-data.ts';
+import { resetStateRoute } from './api/servers/reset-state.ts';
 import { securityGroupRoutes } from './api/servers/security-groups.ts';
 import { serverRoutes } from './api/servers/server.ts';
 import { tagRoutes } from './api/servers/tags.ts';
@@ -29,7 +30,6 @@ import { changeGuestSaga } from './sagas/change-guest.ts';
 import { deleteSaga } from './sagas/delete.ts';
 import { confirmOverdue, confirmSaga, moveSaga, revertSaga, type StaleCopy } from './sagas/moves/index.ts';
 import { followGuestPower } from './sagas/power-drift.ts';
-import type { Runner } from './sagas/runners/runner.ts';
 
 const LONGEST_CONFIRM_PAUSE_MS = 10_000;
 
@@ -45,8 +45,8 @@ type ServerDependencies = Needs<
   | 'networks'
   | 'fleet'
   | 'placement'
+  | 'runner'
 > & {
-  readonly runner: Runner;
   readonly baremetal: Pick<Baremetal, 'provisioner'>;
   readonly sagas: Sagas;
   readonly outbox: Outbox;
@@ -104,6 +104,7 @@ export function startServers(deps: ServerDependencies): Servers {
     moveRoutes,
     migrationRoutes,
     lockRoutes,
+    resetStateRoute,
     securityGroupRoutes,
     consoleLogRoute,
     historyRoutes,

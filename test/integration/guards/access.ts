@@ -40,7 +40,7 @@ const LEVELS = {
     /\/network\/v2.0\/(ports\/:id\/bindings|routers\/:id\/l3-agents)/,
     /\/share\/v2\/shares\/:id\/action (os-)?(force_delete|reset_status)$/,
     /\/share\/v2\/shares\/:id\/instances$/,
-    /\/compute\/v2.1\/servers\/:id\/(action migrate|migrations)$/,
+    /\/compute\/v2.1\/servers\/:id\/(action (migrate|os-resetState)|migrations)$/,
   ],
 
   /** Any role in any project. The reply may hold nothing of another project's. */
@@ -88,7 +88,7 @@ export const levelOf = (name) =>
 
 /** What a user may read with the id of their own project, or their own, in the path. They may change none of it. */
 export const ABOUT_ONESELF =
-  /^GET (\/identity\/v3\/(projects\/:project|users\/:user(\/projects)?)$|\/network\/v2.0\/quotas\/|.*\/(os-)?quota-sets\/)/;
+  /^GET (\/identity\/v3\/(projects\/:project(\/tags(\/:tag)?)?|users\/:user(\/projects)?)$|\/network\/v2.0\/quotas\/|.*\/(os-)?quota-sets\/)/;
 
 /** The fields of the examples that only an admin may send. */
 export const ADMIN_FIELD = /^(provider:|binding:|(enable_snat|ha|owner)$)/;

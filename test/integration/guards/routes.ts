@@ -5,6 +5,10 @@ import { SPARE_POOL } from './share-administration.ts';
 import { SHARE_POOL, spareShareFor } from './shares.ts';
 import { queriesFor, validBodies } from './valid-requests.ts';
 
+/** An action that would spoil the furniture gets a resource of its own. */
+const spareFor = async (admin, action) =>
+  ['forceDelete', 'os-resetState'].includes(action) ? { id: (await admin.boot()).id } : spareShareFor(admin, action);
+
 /** A route at the newest microversion that has it. */
 function describeRoute({ prefix, microversions }, route, ids, bodies, admin) {
   const versions = Object.values(microversions?.features ?? {}).filter((version) => version.within(route));
@@ -38,7 +42,7 @@ function describeRoute({ prefix, microversions }, route, ids, bodies, admin) {
     bare,
     async valid() {
       const request = bare();
-      const params = { ...request.params, ...(await spareShareFor(admin, route.action)) };
+      const params = { ...request.params, ...(await spareFor(admin, route.action)) };
       return { ...request, params, body: await makeBody?.() };
     },
   };

@@ -95,6 +95,7 @@ export function validBodies(admin, ids) {
       },
       'POST /projects': () => ({ project: { name: name(), tags: ['a'] } }),
       'PATCH /projects/:project': () => ({ project: { name: name(), tags: ['a'] } }),
+      'PUT /projects/:project/tags': () => ({ tags: ['word'] }),
       'POST /roles': () => ({ role: { name: name() } }),
       'PATCH /roles/:role': () => ({ role: { name: name() } }),
     }),
@@ -283,6 +284,8 @@ export function validBodies(admin, ids) {
         return { removeSecurityGroup: { name: 'default' } };
       },
       'POST /servers/:id/action lock': () => ({ lock: { locked_reason: 'a' } }),
+      'POST /servers/:id/action forceDelete': () => ({ forceDelete: null }),
+      'POST /servers/:id/action os-resetState': () => ({ 'os-resetState': { state: 'error' } }),
       'POST /servers/:id/action unlock': () => ({ unlock: null }),
       'POST /servers/:id/action os-getConsoleOutput': atRest({ 'os-getConsoleOutput': { length: 1 } }),
     }),

@@ -48,7 +48,6 @@ describe.each(['user', 'project', 'role'])('a %s', (noun) => {
     [{ name: 'two\nlines' }, 'control characters'],
     [{ name: 'x'.repeat(256) }, 'name'],
     [{ id: 'mine' }, 'chosen by Berth'],
-    [{ domain_id: 'other' }, 'one domain'],
     [{ options: { immutable: true } }, 'option immutable'],
     [{ links: {} }, 'cannot be set'],
     [{ pasword: 'secret' }, 'Did you mean password?'],
@@ -57,6 +56,10 @@ describe.each(['user', 'project', 'role'])('a %s', (noun) => {
     const before = await names(all);
     expect(await post({ name: 'bad', ...fields })).toMatchObject(refused(400, cause));
     expect(await names(all)).toEqual(before);
+  });
+
+  it('cannot be made in another domain', async () => {
+    expect(await post({ name: 'bad', domain_id: 'other' })).toMatchObject(refused(404, 'one domain'));
   });
 });
 
@@ -114,6 +117,25 @@ describe('projects', () => {
     ['is_domain=true', []],
   ])('are filtered by %s', async (filter, wanted) => {
     expect(await names(`/projects?enabled=false&${filter}`)).toEqual(wanted);
+  });
+
+  it('have tags that can be edited one by one, by admins alone', async () => {
+    const { project, client } = await rig.tenant('tagged');
+    const path = `/projects/${project.id}/tags`;
+    const odd = `${path}/${encodeURIComponent('名 ?')}`;
+    const status = async (method, to, user = rig.admin) => (await user.request(method, to)).status;
+
+    expect((await ok(rig.admin.put(path, { tags: ['a', 'b'] }))).tags).toEqual(['a', 'b']);
+    expect([await status('PUT', odd), await status('PUT', odd), await status('GET', odd)]).toEqual([201, 201, 204]);
+    expect([await status('DELETE', `${path}/a`), await status('DELETE', `${path}/a`)]).toEqual([204, 404]);
+    expect([await status('PUT', `${path}/c`, client), await status('PUT', `${path}/c,d`)]).toEqual([403, 400]);
+    expect((await ok(client.get(path))).tags).toEqual(['b', '名 ?']);
+    expect(await names('/projects?tags=b&enabled=true')).toEqual(['tagged']);
+
+    await ok(rig.admin.put(path, { tags: Array.from({ length: 80 }, (_, at) => `t${at}`) }));
+    expect(await rig.admin.put(`${path}/more`)).toMatchObject(refused(400, 'at most 80'));
+    await ok(rig.admin.delete(path));
+    expect((await ok(client.get(`/projects/${project.id}`))).project.tags).toEqual([]);
   });
 
   it('are neither nested nor domains', async () => {

@@ -189,7 +189,17 @@ it('serves the console log, whole or its last lines', async () => {
   const output = async (length) => (await ok(member.act(id, { 'os-getConsoleOutput': { length } }))).output;
   const whole = await output(null);
   expect(whole).toMatch(/simulated/i);
-  expect([await output('1'), await output(0)]).toEqual([whole.split(/(?<=\n)/).at(-1), '']);
+  expect([await output('2'), await output(0)]).toEqual([whole.split(/(?<=\n)/).at(-1), '']);
+});
+
+it('deletes by forceDelete too, unless the server is locked', async () => {
+  const id = await boot();
+  await ok(member.act(id, { lock: null }));
+  expect((await member.act(id, { forceDelete: null })).status).toBe(409);
+  await ok(member.act(id, { unlock: null }));
+  expect((await member.act(id, { forceDelete: null })).status).toBe(202);
+  await member.gone(id);
+  await cloud.expectClean();
 });
 
 it("keeps a server's actions and events, also after it is deleted", async () => {
@@ -241,6 +251,7 @@ it('hides a server from other projects on every route, and lets a reader only lo
     { rebuild: {} },
     { lock: null },
     { unlock: null },
+    { forceDelete: null },
     { 'os-getConsoleOutput': {} },
   ];
   const looks = ['', '/ips', '/metadata', '/metadata/k', '/tags', '/tags/t', '/os-instance-actions'];

@@ -28,6 +28,10 @@ export const computeApi = (routes: readonly Route[]): Api => ({
       '/v2.1/',
     ),
     ...each('images', 'Use the image API.', '/v2.1/'),
+    ...each('os-hosts', 'Use os-services and os-hypervisors.', '/v2.1/'),
+    ...each('os-simple-tenant-usage os-instance_usage_audit_log', 'Berth makes no usage reports.', '/v2.1/'),
+    ...each('servers/*/diagnostics', "Hosts do not report a guest's diagnostics.", '/v2.1/'),
+    ...each('servers/*/os-server-password', 'Berth has no metadata service to take a password from a guest.', '/v2.1/'),
   },
   unsupportedActions: {
     ...each('evacuate', 'Berth does not evacuate servers: their disks are on the host that is down.'),
@@ -39,9 +43,6 @@ export const computeApi = (routes: readonly Route[]): Api => ({
       'pause unpause suspend resume shelve unshelve shelveOffload',
       'Berth does not pause, suspend or shelve servers; stop and start them.',
     ),
-    ...each(
-      'rescue unrescue changePassword trigger_crash_dump os-resetState forceDelete restore',
-      'Berth does not support this action.',
-    ),
+    ...each('rescue unrescue changePassword trigger_crash_dump restore', 'Berth does not support this action.'),
   },
 });

@@ -4,6 +4,7 @@ import { authRoutes, type AuthDeps } from './auth.ts';
 import { discoveryRoutes } from './discovery.ts';
 import { fixedRecordRoutes } from './fixed-records.ts';
 import { grantRoutes } from './grants.ts';
+import { projectTagRoutes } from './project-tags.ts';
 import { projectRoutes } from './projects.ts';
 import { roleAssignmentsRoute } from './role-assignments.ts';
 import { roleRoutes } from './roles.ts';
@@ -26,7 +27,6 @@ const unsupportedPaths = Object.fromEntries([
     '/v3/users/*/groups',
   ),
   ...lacking('application credentials', '/v3/users/*/application_credentials', '/v3/users/*/access_rules'),
-  ...lacking('this route; tags are a field of the project', '/v3/projects/*/tags'),
   ...lacking('this route; /v3/role_inferences lists the fixed implications', '/v3/roles/*/implies'),
   ...lacking('federation', '/v3/OS-FEDERATION', '/v3/auth/OS-FEDERATION'),
   ...lacking('trusts', '/v3/OS-TRUST'),
@@ -48,6 +48,7 @@ export function identityApi(deps: AuthDeps & { readonly passwords: Passwords }):
       ...fixedRecordRoutes(deps.catalog),
       ...userRoutes(deps),
       ...projectRoutes(deps),
+      ...projectTagRoutes(deps),
       ...roleRoutes(deps),
       ...grantRoutes(deps),
       roleAssignmentsRoute(deps),

@@ -1,5 +1,5 @@
 import { Type, type TObject } from 'typebox';
-import { badRequest } from '../../../base/errors.ts';
+import { badRequest, notFound } from '../../../base/errors.ts';
 import { clip, nearest } from '../../../base/text.ts';
 import { nullable, type Query } from '../../../http/index.ts';
 import { flag, type Flag } from '../../../store/index.ts';
@@ -37,7 +37,8 @@ interface Common {
 export function checkCommon(given: Common, id?: string): void {
   if (given.id !== undefined && given.id !== id) throw badRequest('An id is chosen by Berth and cannot be changed.');
   if ((given.domain_id ?? DOMAIN.id) !== DOMAIN.id) {
-    throw badRequest(`Could not find domain: ${clip(given.domain_id ?? '')}. Berth has one domain, with id default.`);
+    const refuse = id === undefined ? notFound : badRequest;
+    throw refuse(`Could not find domain: ${clip(given.domain_id ?? '')}. Berth has one domain, with id default.`);
   }
   const [option] = Object.entries(given.options ?? {}).find(([, value]) => value !== false && value !== null) ?? [];
   if (option !== undefined) throw badRequest(`Berth does not support the option ${clip(option)}.`);

@@ -29,23 +29,18 @@ import {
   isAnyOr,
   nameField,
 } from './attributes.ts';
+import { tagsField } from './project-tags.ts';
 import { targetFrom } from './rules.ts';
 import { collection, projectView, tagsOf } from './views.ts';
 
 const name = nameField(64);
-const tag = Type.String({
-  minLength: 1,
-  maxLength: 255,
-  pattern: '^[^,/]*$',
-  description: 'free of commas and slashes',
-});
 const fields = Type.Partial(
   Type.Object({
     ...commonFields,
     name,
     description: descriptionField,
     enabled: Type.Boolean(),
-    tags: Type.Array(tag, { maxItems: 80, uniqueItems: true }),
+    tags: tagsField,
     is_domain: Type.Boolean(),
     parent_id: nullable(Type.String()),
   }),

@@ -25,7 +25,13 @@ export const identityRules: RuleTable = {
   ...each(ADMIN, ...['region', 'service', 'endpoint', 'domain'].flatMap(changesTo)),
 
   ...each(`${DOMAIN_READER} or user_id:%(target.user.id)s`, 'get_user', 'list_user_projects'),
-  ...each(`${DOMAIN_READER} or project_id:%(target.project.id)s`, 'get_project'),
+  ...each(
+    `${DOMAIN_READER} or project_id:%(target.project.id)s`,
+    'get_project',
+    'list_project_tags',
+    'get_project_tag',
+  ),
+  ...each(ADMIN, 'update_project_tags', 'delete_project_tags', 'create_project_tag', 'delete_project_tag'),
   ...each(DOMAIN_READER, 'list_users', 'list_projects'),
   ...each(SYSTEM_READER, 'get_role', 'list_roles', 'list_role_inference_rules'),
   ...each(ADMIN, ...['user', 'project', 'role'].flatMap(changesTo)),

@@ -15,14 +15,10 @@ const length = Type.Union([
 /** A guest must not be able to drive the reader's terminal. */
 const printable = (output: string): string => output.replace(/[^\P{Cc}\n\t]/gu, '');
 
+/** As in Nova, what follows the last newline is a line, even if it is empty. */
 function lastLines(output: string, count: number): string {
   if (count < 0) return output;
-  return count === 0
-    ? ''
-    : output
-        .split(/(?<=\n)/)
-        .slice(-count)
-        .join('');
+  return count === 0 ? '' : output.split('\n').slice(-count).join('\n');
 }
 
 export const consoleLogRoute = ({ clock, lookup, fleet }: Needs<'clock' | 'lookup' | 'fleet'>): Route =>

@@ -12,6 +12,7 @@ import type { HostDirectory } from '../../hosts/host-directory.ts';
 import type { ChangeInput } from '../../sagas/change-guest.ts';
 import type { MoveSagas } from '../../sagas/moves/index.ts';
 import type { BootInput } from '../../sagas/place.ts';
+import type { Runner } from '../../sagas/runners/runner.ts';
 import type { Scheduler } from '../../scheduler/scheduler.ts';
 import type { ServerSettings } from '../../server-options.ts';
 import type { ServerLookup } from './lookup.ts';
@@ -29,6 +30,7 @@ interface Everything {
   readonly networks: Networks;
   readonly fleet: Fleet;
   readonly placement: Placement;
+  readonly runner: Runner;
   readonly moves: MoveSagas;
   readonly boot: Saga<BootInput>;
   readonly changeGuest: Saga<ChangeInput>;

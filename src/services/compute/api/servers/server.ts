@@ -1,7 +1,7 @@
 import { own } from '../../../../base/collections.ts';
 import { conflict, isRefusal, notFound } from '../../../../base/errors.ts';
 import { clip } from '../../../../base/text.ts';
-import { closed, route, type Route } from '../../../../http/index.ts';
+import { closed, route, type CallerRequest, type Route } from '../../../../http/index.ts';
 import type { MappingRow } from '../../db/mapping-table.ts';
 import { findMapping, updateMapping } from '../../db/mappings.ts';
 import type { Server } from '../../model/server.ts';
@@ -9,6 +9,7 @@ import { features } from '../versions.ts';
 import type { Needs } from './dependencies.ts';
 import { editable, editsOf } from './fields.ts';
 import { actionFor, noSuchServer, requireUnlocked, type Located } from './lookup.ts';
+import { serverAction } from './operations.ts';
 import { present } from './present.ts';
 import { addressesView, serverView, unknownServerView } from './view.ts';
 
@@ -18,6 +19,19 @@ const path = '/v2.1/servers/:id';
 export function serverRoutes(deps: Needs<'db' | 'clock' | 'lookup' | 'hosts' | 'networks' | 'deletion'>): Route[] {
   const { db, clock, lookup, deletion } = deps;
   const addressesOf = async (located: Located) => addressesView((await present(deps, located)).ports, false);
+
+  async function remove(request: CallerRequest, { server }: Located): Promise<void> {
+    requireUnlocked(request.caller, server);
+    if (deps.hosts.named(server.host ?? '')?.node?.isProtected)
+      throw conflict(`Instance ${server.id} cannot be deleted: an operator has protected its bare-metal node.`);
+    await db.write(async (tx) => {
+      if ((await findMapping(tx, server.id))?.deleting !== 0) return;
+      await updateMapping(tx, server.id, { deleting: 1 });
+      await deletion.preempt(tx, server.id, actionFor(request, server.id, 'delete', clock.now()));
+    });
+    // Clients that wait for a delete take a status of ERROR to mean that it failed.
+    if (server.vm_state === 'error') await lookup.untilGone(server.id);
+  }
 
   return [
     route({
@@ -62,19 +76,13 @@ export function serverRoutes(deps: Needs<'db' | 'clock' | 'lookup' | 'hosts' | '
       path,
       policy: 'os_compute_api:servers:delete',
       ...lookup.guard,
-      async handle(request) {
-        const { server } = request.resource;
-        requireUnlocked(request.caller, server);
-        if (deps.hosts.named(server.host ?? '')?.node?.isProtected)
-          throw conflict(`Instance ${server.id} cannot be deleted: an operator has protected its bare-metal node.`);
-        await db.write(async (tx) => {
-          if ((await findMapping(tx, server.id))?.deleting !== 0) return;
-          await updateMapping(tx, server.id, { deleting: 1 });
-          await deletion.preempt(tx, server.id, actionFor(request, server.id, 'delete', clock.now()));
-        });
-        // Clients that wait for a delete take a status of ERROR to mean that it failed.
-        if (server.vm_state === 'error') await lookup.untilGone(server.id);
-      },
+      handle: (request) => remove(request, request.resource),
+    }),
+
+    // Every delete is immediate, so there is nothing more to force.
+    route({
+      ...serverAction(lookup, 'forceDelete', 'os-deferred-delete:force'),
+      handle: (request) => remove(request, request.resource),
     }),
 
     route({
