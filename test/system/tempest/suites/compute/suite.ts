@@ -19,6 +19,8 @@ export const tempestConfig = {
     resize: true,
     personality: true,
     hostname_fqdn_sanitization: true,
+    // Without it, Tempest does not try to edit a server's metadata.
+    xenapi_apis: true,
     scheduler_enabled_filters: FILTERS,
     interface_attach: false,
     live_migration: false,

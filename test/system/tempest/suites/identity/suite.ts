@@ -1,3 +1,6 @@
 export const title = 'Identity';
 
 export const modules = ['tempest.api.identity'];
+
+// Without it, Tempest does not try a user's change of their own password.
+export const tempestConfig = { 'identity-feature-enabled': { security_compliance: true } };

@@ -1,0 +1,45 @@
+- reason: They create a domain, often only in their set-up. Berth has one.
+  tests:
+    - tempest.api.identity.admin.v3.test_default_project_id
+    - tempest.api.identity.admin.v3.test_domain_configuration
+    - tempest.api.identity.admin.v3.test_domains
+    - tempest.api.identity.admin.v3.test_domains_negative
+    - tempest.api.identity.admin.v3.test_list_users
+    - tempest.api.identity.admin.v3.test_projects.ProjectsTestJSON.test_create_is_domain_project
+    - tempest.api.identity.admin.v3.test_projects.ProjectsTestJSON.test_project_create_with_domain
+    - tempest.api.identity.admin.v3.test_roles
+    - tempest.api.identity.admin.v3.test_tokens.TokensV3TestJSON.test_get_available_domain_scopes
+
+- reason: They nest projects.
+  tests:
+    - tempest.api.identity.admin.v3.test_list_projects.ListProjectsTestJSON
+    - tempest.api.identity.admin.v3.test_projects.ProjectsTestJSON.test_project_create_with_parent
+
+- reason: They change regions, services or endpoints. Berth's catalog follows from what it serves.
+  tests:
+    - tempest.api.identity.admin.v3.test_endpoint_groups
+    - tempest.api.identity.admin.v3.test_endpoints
+    - tempest.api.identity.admin.v3.test_endpoints_negative
+    - tempest.api.identity.admin.v3.test_regions
+    - tempest.api.identity.admin.v3.test_services
+
+- reason: Groups, inherited roles, trusts, OAuth and stored policies are not served.
+  tests:
+    - tempest.api.identity.admin.v3.test_groups
+    - tempest.api.identity.admin.v3.test_inherits
+    - tempest.api.identity.admin.v3.test_oauth_consumers
+    - tempest.api.identity.admin.v3.test_policies
+    - tempest.api.identity.admin.v3.test_trusts
+
+- reason: Application, EC2 and stored credentials are not served.
+  tests:
+    - tempest.api.identity.admin.v3.test_application_credentials
+    - tempest.api.identity.admin.v3.test_credentials
+    - tempest.api.identity.v3.test_access_rules
+    - tempest.api.identity.v3.test_application_credentials
+    - tempest.api.identity.v3.test_ec2_credentials
+
+- reason: Berth keeps no password history, and slows wrong passwords down in place of locking the account.
+  tests:
+    - tempest.api.identity.v3.test_users.IdentityV3UsersTest.test_password_history_check_self_service_api
+    - tempest.api.identity.v3.test_users.IdentityV3UsersTest.test_user_account_lockout
