@@ -31,6 +31,13 @@ export function runProgram(program, args, { env, cwd } = {}) {
   });
 }
 
+/** Gives what the program printed, and throws if it failed. */
+export async function succeed(program, args, options) {
+  const { code, stdout, stderr } = await runProgram(program, args, options);
+  if (code !== 0) throw new Error(`${program} ${args.join(' ')} exited with ${code}: ${stdout}${stderr}`);
+  return stdout.trim();
+}
+
 /** Starts a program in the background, until `kill` or the end of the test. `atEnd` takes that clean-up instead. */
 export function spawnProgram(program, args, { env, cwd, atEnd = afterwards } = {}) {
   const child = spawn(program, args, { env: environment(env), cwd, stdio: ['ignore', 'pipe', 'pipe'] });
@@ -77,11 +84,6 @@ export async function serveBerth(args = [], { directory = scratchDirectory(), li
     login: () => cloudUser(url, { user: 'admin', password: 'secret', project: 'admin' }),
     berth: (...words) => runProgram(BERTH, words, { env: clientEnv }),
     runOpenstack,
-    /** Gives what the stock client printed, and throws if it failed. */
-    async openstack(...words) {
-      const { code, stdout, stderr } = await runOpenstack(...words);
-      if (code !== 0) throw new Error(`openstack ${words.join(' ')} exited with ${code}: ${stderr}`);
-      return stdout.trim();
-    },
+    openstack: (...words) => succeed('openstack', words, { env: clientEnv }),
   });
 }
