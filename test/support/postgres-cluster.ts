@@ -61,6 +61,8 @@ export async function startPostgres({ durable = false } = {}) {
   }
   return {
     url,
+    /** For a client in another network namespace. */
+    socketUrl: `${url}?host=${directory}`,
     async stop() {
       server.kill('SIGQUIT');
       await exited;

@@ -1,4 +1,5 @@
-// After changing an option or a microversion table, `npm run generate` rewrites these files.
+// After changing an option, a microversion table or Tempest's results, `npm run generate` rewrites these files.
+import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { compatibilityPage } from '../../src/app/compatibility.ts';
 import { optionReference, sampleFile } from '../../src/app/config/index.ts';
@@ -7,6 +8,8 @@ import { baremetalVersions } from '../../src/services/baremetal/index.ts';
 import { computeVersions } from '../../src/services/compute/index.ts';
 import { placementVersions } from '../../src/services/placement/index.ts';
 import { shareVersions } from '../../src/services/share/index.ts';
+import { withTempestResults } from '../system/tempest/page.ts';
+import { loadWideSuites } from '../system/tempest/suites.ts';
 
 it.each([
   { path: 'etc/berth.conf.sample', text: sampleFile(allOptions) },
@@ -14,6 +17,10 @@ it.each([
   {
     path: 'docs/microversions.md',
     text: compatibilityPage([computeVersions, placementVersions, baremetalVersions, shareVersions]),
+  },
+  {
+    path: 'docs/compatibility.md',
+    text: withTempestResults(readFileSync('docs/compatibility.md', 'utf8'), await loadWideSuites()),
   },
 ])('$path matches the tables', async ({ path, text }) => {
   await expect(text).toMatchFileSnapshot(`../../${path}`);

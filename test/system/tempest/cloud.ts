@@ -2,7 +2,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { ok } from '../../support/client.ts';
+import { startPostgres } from '../../support/postgres-cluster.ts';
 import { BERTH, serveBerth, spawnProgram } from '../../support/programs.ts';
+import { afterwards } from '../../support/scope.ts';
 
 const FLEET = {
   hosts: [{ name: 'host', count: 3, vcpus: 256, memory_mb: 262_144, disk_gb: 4000, gateway: true }],
@@ -21,6 +23,13 @@ export function writeIni(path, ...layers) {
   ]);
   writeFileSync(path, lines.join('\n') + '\n');
   return path;
+}
+
+async function databaseConfig() {
+  if (process.env.TEMPEST_ENGINE !== 'postgresql') return {};
+  const cluster = await startPostgres();
+  afterwards(cluster.stop);
+  return { database: { connection: cluster.socketUrl } };
 }
 
 /** Makes what every suite needs, and gives the options that tell Tempest of it. */
@@ -49,7 +58,12 @@ export async function startIsolatedCloud(suite, directory) {
   const data = join(directory, 'data');
   const fleet = join(directory, 'fleet.yaml');
   writeFileSync(fleet, stringify({ ...FLEET, ...suite.fleet }));
-  const args = ['--fleet', fleet, '--config', writeIni(join(directory, 'berth.conf'), BERTH_CONFIG, suite.berthConfig)];
+  const args = [
+    '--fleet',
+    fleet,
+    '--config',
+    writeIni(join(directory, 'berth.conf'), BERTH_CONFIG, await databaseConfig(), suite.berthConfig),
+  ];
 
   const outside = await serveBerth(args, { directory: data });
   const admin = await outside.login();

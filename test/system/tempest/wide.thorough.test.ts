@@ -1,5 +1,4 @@
-// For a part of one suite: TEMPEST=PATTERN npx vitest run --project tempest -t SUITE
-// TEMPEST=all is the whole of it, and TEMPEST_EXCLUDED=1 tries the excluded tests too.
+// docs/compatibility.md says how to run one suite, or a part of one.
 import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { loadWideSuites } from './suites.ts';
