@@ -6,7 +6,16 @@ import { periodically } from '../../../base/periodic.ts';
 import type { Outbox } from '../../../saga/index.ts';
 import type { Database, WriteTx } from '../../../store/index.ts';
 import type { MarkRow } from '../db/mark-tables.ts';
-import { MARKED_CHANNEL, SETTLED_CHANNEL, dueMarks, openLane, setTrouble, settleMark, troubleOf } from '../db/marks.ts';
+import {
+  MARKED_CHANNEL,
+  SETTLED_CHANNEL,
+  dueMarks,
+  mark,
+  openLane,
+  setTrouble,
+  settleMark,
+  troubleOf,
+} from '../db/marks.ts';
 import type { Backend, Lane } from './backend.ts';
 
 /** Also how often the lease is renewed. */
@@ -17,6 +26,10 @@ export interface LaneWorld {
   readonly clock: Clock;
   readonly log: Log;
   readonly leases: Pick<Outbox, 'lease' | 'release'>;
+}
+
+class LostLead extends Error {
+  override message = 'This replica no longer leads the lane.';
 }
 
 const keyOf = ({ kind, id }: MarkRow): string => `${kind} ${id}`;
@@ -30,6 +43,8 @@ export async function startLane(world: LaneWorld, backend: Backend): Promise<Lan
   /** Aborts when this replica stops leading, so that its rounds cannot overtake the next leader's. */
   let leading: AbortController | undefined;
   let restUntil = 0;
+  /** Of rounds that outlasted the lead, as in a paused process. Their calls may have landed after the next leader's. */
+  const overdue = new Set<MarkRow>();
 
   async function recordTrouble(tx: WriteTx, trouble: string | undefined): Promise<void> {
     const known = await troubleOf(tx, lane);
@@ -46,6 +61,7 @@ export async function startLane(world: LaneWorld, backend: Backend): Promise<Lan
       const faults = await backend.converge(marks, signal);
       signal.throwIfAborted();
       await db.write(async (tx) => {
+        if (!(await leases.lease(tx, leaseName))) throw new LostLead();
         for (const taken of marks) await settleMark(tx, taken, begunAt, faults.get(taken));
         await recordTrouble(tx, backend.trouble?.());
         tx.notify(SETTLED_CHANNEL, lane);
@@ -55,12 +71,13 @@ export async function startLane(world: LaneWorld, backend: Backend): Promise<Lan
       }
     } catch (error) {
       restUntil = clock.now() + LOOK_AGAIN_MS;
-      if (!signal.aborted) await reportTrouble(fullMessageOf(error)).catch(() => undefined);
+      if (signal.aborted || error instanceof LostLead) for (const taken of marks) overdue.add(taken);
+      else await reportTrouble(fullMessageOf(error)).catch(() => undefined);
     }
   }
 
   function stepDown(): void {
-    leading?.abort(new Error('This replica no longer leads the lane.'));
+    leading?.abort(new LostLead());
     leading = undefined;
   }
 
@@ -69,6 +86,10 @@ export async function startLane(world: LaneWorld, backend: Backend): Promise<Lan
     const room = clock.now() < restUntil ? 0 : (width - rounds.size) * batch;
     const turn = await db
       .write(async (tx) => {
+        for (const taken of [...overdue]) {
+          await mark(tx, taken.kind, taken.id, lane);
+          tx.afterCommit(() => overdue.delete(taken));
+        }
         if (!(await leases.lease(tx, leaseName))) return undefined;
         return { now: tx.now, due: room > 0 ? await dueMarks(tx, lane, tx.now, room + busy.size) : [] };
       })
