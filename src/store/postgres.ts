@@ -51,6 +51,9 @@ export async function openPostgres({ url, schema, label, foreign }: PostgresTarg
   const inSchema = `set local search_path to ${pg.escapeIdentifier(schema)}; ${planning}`;
   const writerLock = `select pg_advisory_xact_lock(hashtextextended(${pg.escapeLiteral(schema)}, 0))`;
 
+  // A paused replica that is being sent more rows than its socket holds does not count as idle.
+  const unreadLimit = `set local tcp_user_timeout to ${IDLE_IN_TRANSACTION_MS}`;
+
   function translate(error: unknown): unknown {
     const ofStatement = error instanceof pg.DatabaseError && error.severity === 'ERROR';
     if (ofStatement && !OUT_OF_REACH.test(error.code ?? '')) return error;
@@ -123,7 +126,7 @@ export async function openPostgres({ url, schema, label, foreign }: PostgresTarg
     async beginWrite() {
       const clock = 'select (extract(epoch from clock_timestamp()) * 1000)::bigint as now';
       // Read committed, so that each statement sees all that was committed before the lock was granted.
-      const opening = `begin isolation level read committed; ${inSchema}; ${writerLock}; ${clock}`;
+      const opening = `begin isolation level read committed; ${inSchema}; ${unreadLimit}; ${writerLock}; ${clock}`;
       const { session, results } = await begin(opening);
       return { ...session, now: results.at(-1)?.rows[0]?.now ?? NaN };
     },

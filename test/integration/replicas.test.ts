@@ -1,5 +1,7 @@
 // Whole clouds on one database. The chaos run, in test/system/replicas, does the same with real processes.
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { describe, expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
 import { startCloud } from '../../src/app/cloud.ts';
@@ -12,7 +14,7 @@ import { hostGroup, startTestCloud } from '../support/cloud.ts';
 import { testLog } from '../support/log.ts';
 import { HOST } from '../support/moves.ts';
 import { afterwards, scratchDirectory } from '../support/scope.ts';
-import { engine, newConnection } from '../support/store.ts';
+import { engine, newConnection, testStore } from '../support/store.ts';
 
 it('furnishes a cloud until that has succeeded once', async () => {
   const furnish = vi.fn().mockRejectedValueOnce(new Error('Cut short.')).mockResolvedValue(undefined);
@@ -65,5 +67,28 @@ if (engine === 'postgresql') {
       expect(await admin.boot({ host: 'used' })).toMatchObject({ status: 'ACTIVE', [HOST]: 'used' });
       await deaf.expectClean();
     });
+  });
+
+  it('lets others write when a replica stops reading in the middle of a large reply', async () => {
+    const { api, settings } = await testStore();
+    const sockets = [];
+    const line = createServer((near) => {
+      const far = connect(Number(new URL(settings.connection).port), '127.0.0.1');
+      for (const end of [near, far]) sockets.push(end.on('error', () => undefined));
+      near.pipe(far).pipe(near);
+      near.on('data', (sent) => {
+        if (!sent.includes('repeat(')) return;
+        far.unpipe(near).pause();
+        line.emit('stalled');
+      });
+    });
+    await once(line.listen(0, '127.0.0.1'), 'listening');
+    const connection = Object.assign(new URL(settings.connection), { port: line.address().port }).href;
+    const paused = await testStore({ connection });
+    afterwards(() => (line.close(), sockets.forEach((socket) => socket.destroy())));
+
+    paused.api.write((tx) => tx.query("select repeat('x', 32000000)", [])).catch(() => undefined);
+    await once(line, 'stalled');
+    await expect(api.write(async () => 'written')).resolves.toBe('written');
   });
 }
