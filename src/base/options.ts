@@ -63,10 +63,14 @@ function numeric(kind: 'integer' | 'number') {
   };
 }
 
+/**
+ * Also takes an item to a line, and the `['a', 'b']` that templates leave. Each end of an item loses its quote alone,
+ * since the outer two of `"a", "b"` have gone already.
+ */
 const splitList = (text: string): string[] =>
-  text
-    .split(',')
-    .map((item) => item.trim())
+  (/^\[([^[\]]*)\]$/.exec(text)?.[1] ?? text)
+    .split(/[,\n]/)
+    .map((item) => item.trim().replace(/^["']|["']$/g, ''))
     .filter((item) => item !== '');
 
 export const option = {

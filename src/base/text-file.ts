@@ -32,7 +32,9 @@ export function readFileBytes(path: string, maxBytes: number): Buffer {
 /** Reads a file as editors save it: UTF-8 or UTF-16, with or without a byte order mark, with any line ending. */
 export function readTextFile(path: string, maxBytes: number): string {
   const bytes = readFileBytes(path, maxBytes);
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
+  const lines = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
+  // Files that were joined keep their byte order marks, and pasted lines may start with a zero-width space.
+  const text = lines.replace(/^[\uFEFF\u200B]+/gm, '');
   const unreadable = text.search(/[\0\uFFFD]/);
   if (unreadable < 0) return text;
   throw new FileError(path, text.slice(0, unreadable).split('\n').length, 'this is not UTF-8 text; save it as UTF-8');

@@ -25,6 +25,14 @@ export const unquoted = (field: string): string =>
     .replace(/^(["'])(.*)\1$/s, '$2')
     .trim();
 
+/** One spelling for text that looks the same: accents composed, as macOS may not leave them, and plain spaces. */
+export const asItLooks = (text: string): string => text.normalize().replaceAll('\u00A0', ' ');
+
+/** A word processor or a web page turns quotes into these, and then they would be read as part of the value. */
+export const inCurlyQuotes = (text: string): boolean => /^[“‘„”].*[”’“]$/s.test(text);
+
+export const CURLY_QUOTES = 'these are typographic quotes; use straight ones';
+
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 function editDistance(from: string, to: string): number {

@@ -15,6 +15,7 @@ import {
   type YAMLMap,
 } from 'yaml';
 import { FileError, type Position } from './errors.ts';
+import { CURLY_QUOTES, inCurlyQuotes } from './text.ts';
 import { sourceOffset } from './yaml-scalar.ts';
 
 /** The keys and list positions that lead to a value, such as `['hosts', 2, 'vcpus']`. */
@@ -55,6 +56,13 @@ const SYNTAX_FAULTS: Readonly<Partial<Record<ErrorCode, string>>> = {
   TAG_RESOLVE_FAILED: 'a value that starts with ! needs quotes',
 };
 
+/** What starts a line and is no part of a value: the indentation, dashes, and a key with the space after it. */
+const LAYOUT = /^[ \u00A0]*(?:-[ \u00A0]+)*(?:(?:"[^"\n]*"|'[^'\n]*'|[^\s"'#]+):[ \u00A0])?/gm;
+
+/** Text from a web page has no-break spaces, which YAML would take as letters of a key. Positions stay the same. */
+const withPlainLayout = (text: string): string =>
+  text.includes('\u00A0') ? text.replace(LAYOUT, (layout) => layout.replaceAll('\u00A0', ' ')) : text;
+
 const keyOf = ({ key }: Pair): string => (isScalar(key) ? String(key.value) : '');
 const isMerge = ({ key }: Pair): boolean => isScalar(key) && key.value === '<<' && key.type === 'PLAIN';
 
@@ -84,6 +92,7 @@ class Converter {
     if (depth > MAX_DEPTH) this.#fail(node, `it is nested more than ${MAX_DEPTH} deep`);
     // YAML drops a lone !, which would turn the policy rule that denies everyone into the one that allows everyone.
     if (node.tag === '!') this.#fail(node, 'a value that starts with ! needs quotes');
+    this.#refuseCurlyQuotes(node);
     if (node.anchor) this.#anchors.set(node.anchor, node);
     let converted: Converted;
     if (isScalar(node)) converted = { value: node.value, weight: 1 };
@@ -91,6 +100,10 @@ class Converter {
     if (converted.weight > MAX_VALUES) this.#fail(node, `its aliases expand to more than ${MAX_VALUES} values`);
     if (node.anchor) this.#anchored.set(node, converted);
     return converted;
+  }
+
+  #refuseCurlyQuotes(node: unknown): void {
+    if (isScalar(node) && node.type === 'PLAIN' && inCurlyQuotes(node.source ?? '')) this.#fail(node, CURLY_QUOTES);
   }
 
   #follow(alias: Alias): Converted {
@@ -111,6 +124,7 @@ class Converter {
     let weight = 1;
     for (const pair of map.items) {
       const key = keyOf(pair);
+      this.#refuseCurlyQuotes(pair.key);
       if (typed.has(key)) this.#fail(pair.key, 'this key is given twice in the same mapping');
       typed.add(key);
       const item = this.convert(pair.value, depth + 1);
@@ -167,6 +181,10 @@ function placeFinder(root: Document['contents'], targets: ReadonlyMap<Alias, Nod
 }
 
 function explain(text: string, { code, pos: [start] }: YAMLError): { offset: number; cause: string } {
+  const fence = text.search(/^ *```/m);
+  if (fence >= 0) return { offset: fence, cause: 'remove the Markdown fence' };
+  const comment = text.search(/^[ \t]*\/\//m);
+  if (comment >= 0) return { offset: comment, cause: 'a comment starts with #, not //' };
   const line = text.slice(start).split('\n', 1)[0]?.trimEnd() ?? '';
   const followsKey = /: +$/.test(text.slice(text.lastIndexOf('\n', start) + 1, start));
   if (code === 'BLOCK_AS_IMPLICIT_KEY' && followsKey && line.endsWith(':')) {
@@ -180,7 +198,8 @@ function explain(text: string, { code, pos: [start] }: YAMLError): { offset: num
  * Parses YAML (or JSON) that a person wrote. `path` names it in errors, which give a column too if `columns` is set.
  * No error repeats any of the content.
  */
-export function parseYaml(text: string, path: string, { columns = false } = {}): YamlFile {
+export function parseYaml(written: string, path: string, { columns = false } = {}): YamlFile {
+  const text = withPlainLayout(written);
   const lines = new LineCounter();
   const document = parseDocument(text, {
     lineCounter: lines,

@@ -1,4 +1,4 @@
-import { clip, didYouMean, parseBoolean, parseNumber } from './text.ts';
+import { asItLooks, clip, didYouMean, parseBoolean, parseNumber } from './text.ts';
 import type { YamlFile, YamlPath } from './yaml-document.ts';
 
 /** One value of a YAML file, and where it is. */
@@ -18,7 +18,10 @@ export const below = ({ file, at }: Spot, step: string | number, value: unknown)
 });
 
 /** As typed, so that a name such as `007` keeps its zeroes. */
-const typed = ({ file, at }: Spot): string | undefined => file.textAt(at)?.trim();
+function typed({ file, at }: Spot): string | undefined {
+  const text = file.textAt(at);
+  return text && asItLooks(text).trim();
+}
 
 export function refuse(spot: Spot, wanted: string, hint = ''): never {
   const key = spot.at.findLast((step) => typeof step === 'string');

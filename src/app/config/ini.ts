@@ -1,5 +1,6 @@
 import { FileError } from '../../base/errors.ts';
 import { readTextFile } from '../../base/text-file.ts';
+import { CURLY_QUOTES, inCurlyQuotes } from '../../base/text.ts';
 
 export interface IniEntry {
   readonly name: string;
@@ -38,6 +39,8 @@ export function readIniFile(path: string): IniSection[] {
       if (content === '' || indent === 0) open = undefined;
     } else if (open && indent > open.indent && continues(open.entry.text, content)) {
       open.entry.text += open.entry.text === '' ? content : `\n${content}`;
+    } else if (content.startsWith('```')) {
+      throw new FileError(path, line, 'remove the Markdown fence');
     } else if (content.startsWith('[')) {
       const name = HEADER.exec(content)?.[1]?.trim();
       if (!name) throw new FileError(path, line, 'expected a section header such as [DEFAULT]');
@@ -50,6 +53,7 @@ export function readIniFile(path: string): IniSection[] {
       }
       const section = sections.at(-1);
       if (!section) throw new FileError(path, line, 'a section header such as [DEFAULT] must come before any option');
+      if (inCurlyQuotes(value.trim())) throw new FileError(path, line, CURLY_QUOTES);
       const entry = { name, text: unquote(value.trim()), line };
       section.entries.push(entry);
       open = { entry, indent };

@@ -51,10 +51,12 @@ function fieldMatches(value: Scalar | undefined, wanted: string | RegExp): boole
   return typeof value === 'boolean' ? String(value) === wanted.toLowerCase() : printed(value) === wanted;
 }
 
+const roleKey = (name: string): string => name.normalize().toLowerCase();
+
 function compares(left: string, right: string, subject: Subject, target: Target): boolean {
   const wanted = substitute(right, target);
   if (wanted === undefined) return false;
-  if (left === 'role') return subject.roles.some((role) => role.toLowerCase() === wanted.toLowerCase());
+  if (left === 'role') return subject.roles.some((role) => role === wanted || roleKey(role) === roleKey(wanted));
   const literal = literalOf(left);
   if (literal !== undefined) return literal === wanted;
   const held = own(subject, left);

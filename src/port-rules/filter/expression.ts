@@ -1,5 +1,6 @@
 // What a filter means.
 import { own } from '../../base/collections.ts';
+import { asItLooks } from '../../base/text.ts';
 import type { NetworkFacts, PortLike } from '../facts.ts';
 
 export const COMPARATORS = ['==', '!=', '<', '<=', '>', '>=', '=~'] as const;
@@ -70,11 +71,18 @@ export function testOf({ comparator, literal }: Comparison): (value: Value) => b
   };
 }
 
+/** The parser has respelled the literal, so facts must follow, unless it is too plain to have another spelling. */
+function factTestOf(comparison: Comparison): (value: Value) => boolean {
+  const test = testOf(comparison);
+  if (/^[!-~]*$/.test(comparison.literal)) return test;
+  return (value) => test(typeof value === 'string' ? asItLooks(value) : (value?.map(asItLooks) ?? null));
+}
+
 export function compile(expression: Expression): (port: PortLike, network: NetworkFacts) => boolean {
   if (expression.type === 'kind') return ({ kind }) => kind === expression.kind;
   if (expression.type === 'comparison') {
     const { variable } = expression;
-    const [ofNetwork, test] = [OF_NETWORK[variable], testOf(expression)];
+    const [ofNetwork, test] = [OF_NETWORK[variable], factTestOf(expression)];
     if (ofNetwork) return (_, network) => test(ofNetwork(network));
     const ofPort = OF_PORT[variable] ?? extraGetter(variable.slice(EXTRA.length));
     return (port) => test(ofPort(port));
@@ -90,7 +98,7 @@ export function compile(expression: Expression): (port: PortLike, network: Netwo
 function networkTestsIn(expression: Expression): ((network: NetworkFacts) => boolean)[] {
   if (expression.type === 'kind') return [];
   if (expression.type !== 'comparison') return expression.terms.flatMap(networkTestsIn);
-  const [get, test] = [OF_NETWORK[expression.variable], testOf(expression)];
+  const [get, test] = [OF_NETWORK[expression.variable], factTestOf(expression)];
   return get ? [(network) => test(get(network))] : [];
 }
 

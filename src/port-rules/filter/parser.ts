@@ -1,5 +1,5 @@
 import { own } from '../../base/collections.ts';
-import { clip, didYouMean } from '../../base/text.ts';
+import { asItLooks, clip, didYouMean } from '../../base/text.ts';
 import type { PortLike } from '../facts.ts';
 import type { PortFilter } from '../rule.ts';
 import {
@@ -117,7 +117,7 @@ class Parser {
       const example = quoted.type === 'word' ? clip(quoted.text) : 'purple';
       fail(quoted, `expected text in quotes, such as '${example}', and found ${shown(quoted)}`);
     }
-    const typed = quoted.text.slice(1, -1);
+    const typed = asItLooks(quoted.text.slice(1, -1));
     const literal = variable === ADDRESS ? typed.toLowerCase().replaceAll('-', ':') : typed;
     const doubt = (text: string) => this.doubts.push({ offset: quoted.offset, text });
     if (variable === ADDRESS && !isOrdering(comparator) && !isAddress(literal, comparator === '=~'))

@@ -1,12 +1,10 @@
 import { expect, it } from 'vitest';
 import { clip } from '../../../src/base/text.ts';
 import { testLog } from '../../support/log.ts';
+import { ROUNDS, SEED } from '../../support/thorough.ts';
 import { inflations, mutator } from './mutations.ts';
 import { cloudWithRoutes } from './routes.ts';
 
-/** For a longer search: `BERTH_TEST_SEED=7 BERTH_TEST_ROUNDS=20 npx vitest run --project sqlite every-route`. */
-const SEED = Number(process.env.BERTH_TEST_SEED ?? 1);
-const ROUNDS = Number(process.env.BERTH_TEST_ROUNDS ?? 1);
 const TRIES = { body: 5, params: 1, query: 1 };
 /** For routes that read their own query. */
 const LIST_PARAMETERS = 'limit marker sort_key sort_dir name id min_ram member_of in_tree required resources'.split(

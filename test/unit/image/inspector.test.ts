@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { isRefusal } from '../../../src/base/errors.ts';
 import { Inspector } from '../../../src/services/image/model/formats/inspector.ts';
+import { DESCRIPTOR, streamedVmdk, withText } from '../../support/disk-samples.ts';
 import { qcow2Header } from '../../support/qcow2.ts';
 
 /** The virtual size, or the refusal's message. */
@@ -15,31 +16,6 @@ function inspect(data, format, { container = 'bare', step = 65_536 } = {}) {
     if (!isRefusal(error, 415)) throw error;
     return error.message;
   }
-}
-
-const DESCRIPTOR = 'version=1\ncreateType="streamOptimized"\nRW 2048 SPARSE "disk.vmdk"\n';
-
-/** As VMware exports it: the header defers to a footer. */
-function streamedVmdk({ descriptor = DESCRIPTOR, sectors = 2048n, footerSectors = sectors } = {}) {
-  const bytes = Buffer.alloc(32 * 512);
-  for (const [at, capacity] of [
-    [0, sectors],
-    [30 * 512, footerSectors],
-  ]) {
-    bytes.write('KDMV', at);
-    bytes.writeBigUInt64LE(capacity, at + 12);
-    bytes.writeBigUInt64LE(1n, at + 28);
-    bytes.writeBigUInt64LE(2n, at + 36);
-  }
-  bytes.fill(0xff, 56, 64).write(descriptor, 512);
-  return bytes;
-}
-
-function withText(text, at = 0, edit = () => undefined) {
-  const bytes = Buffer.alloc(40_000);
-  bytes.write(text, at, 'latin1');
-  edit(bytes);
-  return bytes;
 }
 
 const disc = withText('CD001', 32_769);
