@@ -3,7 +3,7 @@ import { systemClock } from '../base/clock.ts';
 import { plainErrorBody, type Api } from '../http/index.ts';
 import { connectToKeystone, startIdentity, type ExternalIdentity } from '../services/identity/index.ts';
 import { startPlacement } from '../services/placement/index.ts';
-import { openStore, type Database } from '../store/index.ts';
+import { openStore, troubleOf, type Database } from '../store/index.ts';
 import type { CloudPlan } from './cloud.ts';
 import { cloudsFileIn } from './clouds-file.ts';
 import { loadPolicy } from './config/index.ts';
@@ -72,11 +72,11 @@ async function assemble(plan: PlacementOnlyPlan, parts: Parts): Promise<Placemen
   const { settings } = plan.configuration;
   const policy = loadPolicy(allRules, settings.oslo_policy.policy_file, (warning) => log.warn({}, warning));
   const openPort = preparePort(plan, parts);
-  const probes = makeProbes(plan.metrics);
   const keystone = await externalIdentity(plan);
   const connection = settings.placement_database.connection ?? settings.database.connection;
   const store = await openStore({ directory, connection, foreign: UPSTREAM_PLACEMENT, clock, log });
   onStop(() => store.close());
+  const probes = makeProbes(troubleOf(store.api, directory), plan.metrics);
   await claimForMode('placement-only', directory, store.api);
 
   const identity = keystone ?? (await ownIdentity(plan, store.api));

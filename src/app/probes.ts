@@ -1,5 +1,6 @@
 import { Counter, Histogram, Registry } from 'prom-client';
 import { Reply, openRoute, plainErrorBody, type Api, type Exchange } from '../http/index.ts';
+import type { Trouble } from '../store/index.ts';
 
 type Health = 'starting' | 'ready' | 'stopping';
 
@@ -32,7 +33,7 @@ function countRequests(registry: Registry): Probes['observe'] {
 }
 
 /** `/healthz` and `/metrics`, for load balancers and monitoring. Neither says anything of a host or a project. */
-export function makeProbes(metrics = new Registry()): Probes {
+export function makeProbes(trouble: () => Promise<Trouble | undefined>, metrics = new Registry()): Probes {
   let health: Health = 'starting';
   const routes = [
     openRoute({
@@ -40,7 +41,10 @@ export function makeProbes(metrics = new Registry()): Probes {
       path: '/healthz',
       open: 'load balancers hold no token',
       routine: 'call',
-      handle: () => new Reply({ status: health === 'ready' ? 200 : 503, body: { status: health } }),
+      async handle() {
+        const status = (health === 'ready' ? await trouble() : undefined) ?? health;
+        return new Reply({ status: status === 'ready' ? 200 : 503, body: { status } });
+      },
     }),
     openRoute({
       method: 'GET',

@@ -11,6 +11,7 @@ import {
   type Node,
   type Pair,
   parseDocument,
+  type Scalar,
   type YAMLError,
   type YAMLMap,
 } from 'yaml';
@@ -38,6 +39,8 @@ export interface YamlFile {
 const MAX_VALUES = 5_000_000;
 const MAX_DEPTH = 100;
 
+const FOREIGN_COMMENT = 'a comment must start with #';
+const TOO_DEEP = 'it is nested too deeply';
 const MISPLACED = 'check the indentation, and put quotes around a value that contains ": "';
 
 /** The library's own messages quote the file, which may hold passwords. */
@@ -51,7 +54,7 @@ const SYNTAX_FAULTS: Readonly<Partial<Record<ErrorCode, string>>> = {
   MULTILINE_IMPLICIT_KEY: 'a key needs a colon and a space after it',
   MULTIPLE_DOCS: 'a second document starts here, and the file may hold only one',
   NON_STRING_KEY: 'a key must be plain text',
-  RESOURCE_EXHAUSTION: 'it is nested too deeply',
+  RESOURCE_EXHAUSTION: TOO_DEEP,
   TAB_AS_INDENT: 'indent with spaces, not tabs',
   TAG_RESOLVE_FAILED: 'a value that starts with ! needs quotes',
 };
@@ -64,7 +67,8 @@ const withPlainLayout = (text: string): string =>
   text.includes('\u00A0') ? text.replace(LAYOUT, (layout) => layout.replaceAll('\u00A0', ' ')) : text;
 
 const keyOf = ({ key }: Pair): string => (isScalar(key) ? String(key.value) : '');
-const isMerge = ({ key }: Pair): boolean => isScalar(key) && key.value === '<<' && key.type === 'PLAIN';
+const isPlain = (node: unknown): node is Scalar => isScalar(node) && node.type === 'PLAIN';
+const isMerge = ({ key }: Pair): boolean => isPlain(key) && key.value === '<<';
 
 interface Converted {
   readonly value: unknown;
@@ -103,7 +107,7 @@ class Converter {
   }
 
   #refuseCurlyQuotes(node: unknown): void {
-    if (isScalar(node) && node.type === 'PLAIN' && inCurlyQuotes(node.source ?? '')) this.#fail(node, CURLY_QUOTES);
+    if (isPlain(node) && inCurlyQuotes(node.source ?? '')) this.#fail(node, CURLY_QUOTES);
   }
 
   #follow(alias: Alias): Converted {
@@ -125,6 +129,8 @@ class Converter {
     for (const pair of map.items) {
       const key = keyOf(pair);
       this.#refuseCurlyQuotes(pair.key);
+      // In JSON, such a comment would join the key below it.
+      if (/^\/[/*]/.test(key) && isPlain(pair.key)) this.#fail(pair.key, FOREIGN_COMMENT);
       if (typed.has(key)) this.#fail(pair.key, 'this key is given twice in the same mapping');
       typed.add(key);
       const item = this.convert(pair.value, depth + 1);
@@ -184,7 +190,7 @@ function explain(text: string, { code, pos: [start] }: YAMLError): { offset: num
   const fence = text.search(/^ *```/m);
   if (fence >= 0) return { offset: fence, cause: 'remove the Markdown fence' };
   const comment = text.search(/^[ \t]*\/\//m);
-  if (comment >= 0) return { offset: comment, cause: 'a comment starts with #, not //' };
+  if (comment >= 0) return { offset: comment, cause: FOREIGN_COMMENT };
   const line = text.slice(start).split('\n', 1)[0]?.trimEnd() ?? '';
   const followsKey = /: +$/.test(text.slice(text.lastIndexOf('\n', start) + 1, start));
   if (code === 'BLOCK_AS_IMPLICIT_KEY' && followsKey && line.endsWith(':')) {
@@ -194,6 +200,24 @@ function explain(text: string, { code, pos: [start] }: YAMLError): { offset: num
   return { offset: start, cause };
 }
 
+function documentIn(text: string, path: string, lines: LineCounter): Document.Parsed {
+  try {
+    return parseDocument(text, {
+      lineCounter: lines,
+      merge: false,
+      prettyErrors: false,
+      schema: 'core',
+      resolveKnownTags: false,
+      stringKeys: true,
+      uniqueKeys: false,
+    });
+  } catch (error) {
+    // The library's parser runs out of stack on some runs of punctuation.
+    if (error instanceof RangeError) throw new FileError(path, undefined, `this is not valid YAML: ${TOO_DEEP}`);
+    throw error;
+  }
+}
+
 /**
  * Parses YAML (or JSON) that a person wrote. `path` names it in errors, which give a column too if `columns` is set.
  * No error repeats any of the content.
@@ -201,15 +225,7 @@ function explain(text: string, { code, pos: [start] }: YAMLError): { offset: num
 export function parseYaml(written: string, path: string, { columns = false } = {}): YamlFile {
   const text = withPlainLayout(written);
   const lines = new LineCounter();
-  const document = parseDocument(text, {
-    lineCounter: lines,
-    merge: false,
-    prettyErrors: false,
-    schema: 'core',
-    resolveKnownTags: false,
-    stringKeys: true,
-    uniqueKeys: false,
-  });
+  const document = documentIn(text, path, lines);
   function positionAt(offset = 0): Position {
     const { line, col } = lines.linePos(offset);
     return { line: Math.max(line, 1), column: Math.max(col, 1) };

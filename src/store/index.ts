@@ -1,6 +1,7 @@
 export { CELL_NAME } from './cell-name.ts';
 export { cloudIdOf } from './cloud-id.ts';
 export { flag, tablesOf, type Database, type EngineName, type Flag, type ReadTx, type WriteTx } from './database.ts';
+export { troubleOf, type Trouble } from './health.ts';
 export { hasTables, migrate, type Migration, type Schema } from './migrations.ts';
 export { after, among, comparator, isAmong, ordering } from './paging.ts';
 export type { KeyRange, Keys, SortKey, SortValue } from './paging.ts';

@@ -73,10 +73,14 @@ export async function openPostgres({ url, schema, label, foreign }: PostgresTarg
       throw translate(error);
     });
     let open = true;
+    let silence: unknown;
     async function send(query: pg.QueryConfig): Promise<pg.QueryResult> {
+      // Once a connection has stopped answering, each rollback would wait out the time-out again.
+      if (silence) throw translate(silence);
       try {
         return await client.query(query);
       } catch (error) {
+        if (!(error instanceof pg.DatabaseError)) silence = error;
         throw translate(error);
       }
     }

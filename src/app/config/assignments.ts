@@ -27,7 +27,7 @@ export const describeSource = ({ name, line }: Source): string => (line === unde
 
 /** Section names ignore case. */
 export const sectionKey = (name: string): string =>
-  name.toUpperCase() === 'DEFAULT' ? 'DEFAULT' : name.toLowerCase().replace(/\s*:\s*/, ':');
+  name.toUpperCase() === 'DEFAULT' ? 'DEFAULT' : name.toLowerCase().replace(/(?<!\s)\s*:\s*/, ':');
 
 export const optionLabel = (section: string, name: string): string => `[${sectionKey(section)}] ${name}`;
 

@@ -1,45 +1,16 @@
-import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { ok } from '../../support/client.ts';
 import { eventually } from '../../support/cloud-user.ts';
 import { hostGroup } from '../../support/cloud.ts';
+import { databaseLine } from '../../support/database-line.ts';
 import { HOST, TWO_CELLS, bigFlavor, lastAction, movingCloud, perform, whereabouts } from '../../support/moves.ts';
-import { afterwards } from '../../support/scope.ts';
 import { engine, newConnection } from '../../support/store.ts';
 
 const hosts = [...TWO_CELLS, hostGroup({ name: 'spare', cell: 'cell1', memory_mb: 4096 })];
 
-/** The way to a cell's database. With no `target`, or once cut, it hangs up on everyone. */
 async function line(target) {
-  const sockets = new Set();
-  let isOpen = target !== undefined;
-  let dropsNext = false;
-  const server = createServer((socket) => {
-    if (!isOpen) return socket.destroy();
-    const onward = connect(new URL(target).port, '127.0.0.1');
-    for (const end of [socket, onward]) sockets.add(end.on('error', () => undefined));
-    socket.on('data', () => {
-      if (dropsNext) for (const end of [socket, onward]) end.destroy();
-      dropsNext = false;
-    });
-    socket.pipe(onward).pipe(socket);
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const url = Object.assign(new URL(target ?? 'postgresql://berth:hunter2@127.0.0.1/far'), {
-    port: server.address().port,
-  });
-  function cut() {
-    isOpen = false;
-    for (const socket of sockets) socket.destroy();
-  }
-  afterwards(() => (cut(), server.close()));
-  return {
-    config: `[cell:cell2]\nconnection = ${url}\n`,
-    cut,
-    mend: () => (isOpen = true),
-    dropOnce: () => (dropsNext = true),
-  };
+  const way = await databaseLine(target);
+  return { ...way, config: `[cell:cell2]\nconnection = ${way.url}\n` };
 }
 
 const listed = async (user, version, path) =>

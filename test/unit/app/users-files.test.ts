@@ -96,9 +96,14 @@ it('does not leave a rule at its default because its name has typographic quotes
   expect(() => loadPolicy([{ create: '@' }], fileWith('policy', '“create”: "!"\n'))).toThrow('policy:1: these are');
 });
 
-it('says how to write a comment in JSON', () => {
-  const path = fileWith('policy', '{\n  // Nobody\n  "create": "!"\n}\n');
-  expect(() => loadPolicy([{ create: '@' }], path)).toThrow(
-    'policy:2: this is not valid YAML: a comment starts with #',
-  );
+it.each(['{\n  // Nobody\n  "create": "!"\n}', '{\n  /* Nobody */ "create": "!"\n}', '\n// Nobody\n{\n"create": "!"}'])(
+  'does not take a comment for part of a name, in %j',
+  (json) => {
+    expect(() => loadPolicy([{ create: '@' }], fileWith('policy', json))).toThrow(/policy:2: .*must start with #/);
+  },
+);
+
+it('refuses YAML on which its library runs out of stack', () => {
+  const path = fileWith('fleet', `${'- '.repeat(9000)}a\nb: 1`);
+  expect(() => readFleetFile(path)).toThrow('fleet: this is not valid YAML: it is nested too deeply');
 });

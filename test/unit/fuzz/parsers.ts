@@ -11,7 +11,8 @@ import { readNetworkArgument } from '../../../src/cli/rules/networks.ts';
 import { readNodeFiles } from '../../../src/cli/rules/node-files.ts';
 import { readPlanFile } from '../../../src/drain/plan-file.ts';
 import { readFlavorPairs } from '../../../src/drain/plan/index.ts';
-import { Policy, Query, compilePattern, negotiate, parseNetwork, senderBehind } from '../../../src/http/index.ts';
+import { Policy, Query, compilePattern, negotiate, senderOf } from '../../../src/http/index.ts';
+import { Proxies, parseNetwork } from '../../../src/http/sender.ts';
 import { parseTransportUrl } from '../../../src/notifications/transport-url.ts';
 import { parseAddress as parseOvsdbAddress } from '../../../src/ovsdb/address.ts';
 import { Splitter } from '../../../src/ovsdb/splitter.ts';
@@ -44,7 +45,7 @@ const fromFile = (read) => (content, path) => {
   return read(path);
 };
 const fromQuery = (read) => (text) => read(new Query(text.toWellFormed()));
-const shipped = (name) => readFileSync(new URL(`../../../etc/${name}`, import.meta.url), 'utf8');
+const shipped = (name) => readFileSync(`etc/${name}`, 'utf8');
 
 const snapshot = aSnapshot({
   hosts: [{ name: 'old', cell: 'old' }, { name: 'new' }],
@@ -56,7 +57,7 @@ const snapshot = aSnapshot({
   ],
 });
 const settings = settingsOf(allOptions);
-const senderOf = senderBehind(['127.0.0.1/32', '10.0.0.0/8']);
+const proxies = new Proxies(['127.0.0.1/32', '10.0.0.0/8']);
 
 const disk = (format, sample) => ({
   name: `a ${format} image`,
@@ -82,7 +83,7 @@ enabled_share_backends = a
 [a]
 netapp_server_hostname = filer
 [service_providers]
-service_provider = L3_ROUTER_NAT:edge:ha:default
+service_provider = L3_ROUTER_NAT:edge:./driver.js:default
 [cors]
 allowed_origin = https://a.example.org,
   https://b.example.org
@@ -202,7 +203,7 @@ pools:
   },
   {
     name: 'an image query',
-    sample: 'sort=name:asc,size&name=in:a,"b,\\"c"&created_at=gt:2030-01-02T03:04:05Z&size_min=1&tag=a&limit=2',
+    sample: 'sort=name:asc,size&name=in:a,"b,c"&created_at=gt:2030-01-02T03:04:05Z&size_min=1&tag=a&limit=2',
     read: fromQuery((query) => listingOf(query, settings)),
   },
   {
@@ -229,9 +230,10 @@ pools:
   {
     name: 'an X-Forwarded-For header',
     sample: '[2001:db8::1%eth0]:80, ::ffff:10.0.0.2, 10.0.0.1:80',
-    read: (text) => senderOf({ socket: { remoteAddress: '127.0.0.1' }, headers: { 'x-forwarded-for': text } }),
+    read: (text) =>
+      senderOf(proxies.clientOf({ socket: { remoteAddress: '127.0.0.1' }, headers: { 'x-forwarded-for': text } })),
   },
-  { name: "a proxy's network", sample: '2001:db8::/32', read: (text) => senderBehind([parseNetwork(text)]) },
+  { name: "a proxy's network", sample: '2001:db8::/32', read: (text) => new Proxies([parseNetwork(text)]) },
   {
     name: "a node's JSON patch",
     sample: '/a~1b/0/c',
@@ -242,7 +244,7 @@ pools:
   },
   { name: "an image's JSON pointer", sample: '/a~1b~0c', read: fieldAt },
   { name: 'a network', sample: '2001:db8::1.2.3.4/64', read: addressOrCidr },
-  { name: "a share's client", sample: '10.0.0.0/255.255.255.0', read: canonicalClient },
+  { name: "a share's client", sample: '10.0.0.0/24', read: canonicalClient },
   { name: 'a MAC address', sample: 'FA-16-3E-00-00-01', read: canonicalMac },
   {
     name: 'a public key',

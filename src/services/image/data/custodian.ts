@@ -114,10 +114,10 @@ export class Custodian {
   }
 
   async #receive(data: LooseData, upload: Upload, signal: AbortSignal, replacingAs?: string): Promise<void> {
-    const { db, clock, store } = this.#deps;
+    const { db, clock } = this.#deps;
     const inspector = await db.write((tx) => this.#begin(tx, data, replacingAs));
     try {
-      const measured = await takeIn(upload, inspector, signal, (chunks) => store.write(data.data_key, chunks));
+      const measured = await takeIn(upload, inspector, signal, (chunks) => this.#store(data, chunks));
       await db.write(async (tx) => {
         const image = await destinationOf(tx, data);
         if (image instanceof Refusal) throw image;
@@ -126,6 +126,17 @@ export class Custodian {
       });
     } catch (error) {
       await this.#orLater(this.#abandon(data));
+      throw error;
+    }
+  }
+
+  async #store({ data_key }: LooseData, chunks: AsyncIterable<Buffer>): Promise<void> {
+    const { store } = this.#deps;
+    try {
+      await store.write(data_key, chunks);
+    } catch (error) {
+      // On a full disk the database cannot record the failure until this has made room.
+      await this.#orLater(store.remove(data_key));
       throw error;
     }
   }
