@@ -5,8 +5,8 @@ const PATIENCE_MS = 50_000;
 let serial = 0;
 
 /** Asks until `probe` gives something. */
-export async function eventually(what, probe) {
-  const end = Date.now() + PATIENCE_MS;
+export async function eventually(what, probe, patienceMs = PATIENCE_MS) {
+  const end = Date.now() + patienceMs;
   for (let pause = 5; Date.now() < end; pause = Math.min(pause * 1.5, 100)) {
     const found = await probe();
     if (found) return found;

@@ -8,7 +8,7 @@ import pg from 'pg';
 import { memoryOrDisk } from './memory.ts';
 import { freePort } from './ports.ts';
 
-/** What guards against a crash of the server or its machine, which no test of ours can observe. */
+/** What guards against a crash of the server's machine, which no test of ours can observe. */
 const THROWAWAY = ['fsync=off', 'full_page_writes=off', 'wal_level=minimal', 'max_wal_senders=0'];
 
 function program(name) {
@@ -49,23 +49,36 @@ export async function startPostgres({ durable = false } = {}) {
   const port = await freePort();
   const chosen = ['listen_addresses=127.0.0.1', 'max_connections=300', ...(durable ? [] : THROWAWAY)];
   const settings = chosen.flatMap((setting) => ['-c', setting]);
-  const server = spawn(program('postgres'), ['-D', data, '-p', String(port), '-k', directory, ...settings], {
-    ...user,
-    stdio: 'ignore',
-  });
-  const exited = once(server, 'exit');
   const url = `postgresql://berth@127.0.0.1:${port}/postgres`;
-  while (!(await accepts(url))) {
-    if (server.exitCode !== null) throw new Error('PostgreSQL did not start.');
-    await delay(50);
+  let server, exited;
+
+  async function start() {
+    server = spawn(program('postgres'), ['-D', data, '-p', String(port), '-k', directory, ...settings], {
+      ...user,
+      stdio: 'ignore',
+    });
+    exited = once(server, 'exit');
+    while (!(await accepts(url))) {
+      if (server.exitCode !== null) throw new Error('PostgreSQL did not start.');
+      await delay(50);
+    }
   }
+
+  /** With no checkpoint, so the next start recovers as from a crash. */
+  async function crash() {
+    server.kill('SIGQUIT');
+    await exited;
+  }
+
+  await start();
   return {
     url,
     /** For a client in another network namespace. */
     socketUrl: `${url}?host=${directory}`,
+    crash,
+    start,
     async stop() {
-      server.kill('SIGQUIT');
-      await exited;
+      await crash();
       rmSync(directory, { recursive: true, force: true });
     },
   };

@@ -54,13 +54,17 @@ export function spawnProgram(program, args, { env, cwd, atEnd = afterwards } = {
     /** Gives the exit code, once it ends by itself. */
     ended: async () => (await closed)[0],
     /** Gives the match, once standard output or standard error has one. */
-    printed: (pattern) =>
-      eventually(`${program} to print ${pattern}`, () => {
-        const match = pattern.exec(running.stdout + running.stderr);
-        if (!match && child.exitCode !== null)
-          throw new Error(`${program} exited with ${child.exitCode}: ${running.stderr}`);
-        return match;
-      }),
+    printed: (pattern, patienceMs) =>
+      eventually(
+        `${program} to print ${pattern}`,
+        () => {
+          const match = pattern.exec(running.stdout + running.stderr);
+          if (!match && child.exitCode !== null)
+            throw new Error(`${program} exited with ${child.exitCode}: ${running.stderr}`);
+          return match;
+        },
+        patienceMs,
+      ),
   };
   for (const stream of ['stdout', 'stderr']) child[stream].on('data', (text) => (running[stream] += text));
   atEnd(() => running.kill('SIGKILL'));
@@ -70,11 +74,14 @@ export function spawnProgram(program, args, { env, cwd, atEnd = afterwards } = {
 export const spawnBerth = (args, options) => spawnProgram(BERTH, args, options);
 
 /** Runs `berth serve` on a free loopback port, and gives the real clients, pointed at it. */
-export async function serveBerth(args = [], { directory = scratchDirectory(), listen = '127.0.0.1:0', env } = {}) {
+export async function serveBerth(
+  args = [],
+  { directory = scratchDirectory(), listen = '127.0.0.1:0', env, patienceMs } = {},
+) {
   const server = spawnBerth(['serve', '--data', directory, '--listen', listen, ...args], {
     env: { BERTH_ADMIN_PASSWORD: 'secret', ...QUICK_LOGINS, ...env },
   });
-  const [, url] = await server.printed(/Berth is ready at (\S+)\. /);
+  const [, url] = await server.printed(/Berth is ready at (\S+)\. /, patienceMs);
   const clientEnv = { OS_CLIENT_CONFIG_FILE: join(directory, 'clouds.yaml'), OS_CLOUD: 'berth' };
   const runOpenstack = (...words) => runProgram('openstack', words, { env: clientEnv });
   return Object.assign(server, {
