@@ -5,8 +5,8 @@ import { startLibvirt } from '../../support/libvirt.ts';
 import { runProgram, serveBerth, spawnBerth } from '../../support/programs.ts';
 import { scratchDirectory } from '../../support/scope.ts';
 
-const readmeCommands = () =>
-  readFileSync('README.md', 'utf8').match(/^(openstack|bin\/berth explain) --os-cloud berth .*$/gm);
+const TOUR = ['README.md', 'docs/tour.md'].map((page) => readFileSync(page, 'utf8')).join('\n');
+const tourCommands = () => TOUR.match(/^(openstack|bin\/berth explain) --os-cloud berth .*$/gm);
 
 const shellFor =
   ({ clientEnv }) =>
@@ -16,7 +16,7 @@ const shellFor =
 it("boots a server with the README's commands, and says why that host", async () => {
   const server = await serveBerth(['--demo']);
   const shell = shellFor(server);
-  const [create, explain] = readmeCommands();
+  const [create, explain] = tourCommands();
   await server.printed(/explain/);
   for (const command of [create, explain.replace('bin/', '')]) expect(server.stdout).toContain(command);
 
@@ -27,14 +27,14 @@ it("boots a server with the README's commands, and says why that host", async ()
   expect(stdout).toContain(host);
   expect(stdout).toMatch(/COMPUTE_NET_VIF_MODEL_E1000.*hw_vif_model=e1000/);
 
-  const whatIf = await shell(/^bin\/berth what-if .*$/m.exec(readFileSync('README.md', 'utf8'))[0]);
+  const whatIf = await shell(/^bin\/berth what-if .*$/m.exec(TOUR)[0]);
   expect(whatIf.code).toBe(1);
   expect(whatIf.stdout).toMatch(/mine on old-.*E1000.*After: 3 servers of medium would fit.*nowhere.*image legacy/s);
 });
 
-it("makes a router by flavor with the README's commands, and moves it off a gateway with the stock client", async () => {
+it("makes a router by flavor with the tour's commands, and moves it off a gateway with the stock client", async () => {
   const server = await serveBerth(['--demo']);
-  const script = /^flavor=\$\([^`]*/m.exec(readFileSync('README.md', 'utf8'))[0];
+  const script = /^flavor=\$\([^`]*/m.exec(TOUR)[0];
   const { code, stdout } = await shellFor(server)(`set -e\n${script}`);
   expect({ code, stdout }).toMatchObject({ code: 0, stdout: expect.stringContaining('Given to the driver ha') });
   expect(stdout).toMatch(/availability_zones +\| az1, az2/);
@@ -49,18 +49,18 @@ it("makes a router by flavor with the README's commands, and moves it off a gate
   expect(await words('availability zone list --network -f value')).toBe('az1 available\naz2 available');
 });
 
-it("places a share by the stand-in's advice with the README's commands", async () => {
+it("places a share by the stand-in's advice with the tour's commands", async () => {
   const server = await serveBerth(['--demo']);
   expect(server.stdout).toMatch(
     /stand-in for Active IQ.*\n\n +reports .*: available\n +On filer@netapp#quiet \(simulated/,
   );
-  const [create, explain] = readmeCommands().filter((line) => line.includes(' my-share'));
+  const [create, explain] = tourCommands().filter((line) => line.includes(' my-share'));
   const shell = shellFor(server);
   expect(await shell(create)).toMatchObject({ code: 0, stdout: expect.stringMatching(/status +\| available/) });
   expect((await shell(explain)).stdout).toMatch(/filer@netapp#quiet.*active-iq/s);
 });
 
-it("boots the demo's image on a real host with the README's commands", async () => {
+it("boots the demo's image on a real host with the tour's commands", async () => {
   const [server, libvirt] = await Promise.all([serveBerth(['--demo']), startLibvirt()]);
   const own = [
     '--libvirt-uri',
@@ -74,7 +74,7 @@ it("boots the demo's image on a real host with the README's commands", async () 
   ];
   await spawnBerth(['agent', '--os-cloud', 'berth', ...own], { env: server.clientEnv }).printed(/is ready in cell/);
   const shell = shellFor(server);
-  const [create, readLog] = readmeCommands().filter((line) => line.endsWith(' real'));
+  const [create, readLog] = tourCommands().filter((line) => line.endsWith(' real'));
   expect(await shell(create)).toMatchObject({ code: 0, stdout: expect.stringMatching(/status +\| ACTIVE/) });
   await eventually('the guest to speak', async () =>
     (await shell(readLog)).stdout.includes('Hello from a Berth guest.'),
