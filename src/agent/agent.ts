@@ -27,6 +27,8 @@ const RESTORE_AGAIN_MS = 30_000;
 export interface LedgerEntry {
   readonly fence: number;
   readonly revision: number;
+  /** The last restore of the database before that order. */
+  readonly restoreId?: string | undefined;
   /** As last reported. Absent until the order succeeds, and for an object that is gone. */
   readonly state?: ObjectState;
   readonly goneAt?: number;
@@ -45,7 +47,32 @@ const keyOf = ({ kind, id }: Pick<Ticket, 'kind' | 'id'>): string => `${kind}/${
 /** Programs and guests print anything, and the control plane stores only well-formed text without NUL. */
 const storable = (text: string): string => text.replaceAll('\0', '').toWellFormed();
 
+class ChangedSinceBackup extends Error {}
+
+/** Why an order may not follow the one that `entry` stands for. */
+function objectionTo(order: Order, entry: LedgerEntry): Error | undefined {
+  const { id, spec, restore } = order;
+  if (!restore || restore.id === entry.restoreId) {
+    if (compareTickets(order, entry) >= 0) return undefined;
+    return new Error(`The host has taken a later order, with fence ${entry.fence}.`);
+  }
+  // Fences from either side of a restore say nothing of each other, but revisions count an object's orders.
+  if (entry.revision <= restore.revision) return undefined;
+  // What is gone has nothing to lose, but must not come back empty if the backup knew it.
+  if (entry.goneAt !== undefined && (spec === null || restore.revision === 0)) return undefined;
+  return new ChangedSinceBackup(
+    `It has changed on this host since the backup that was restored, and is held as it is. See \`berth host release ${id}\`.`,
+  );
+}
+
+const entryFor = ({ fence, revision, restore }: Order): LedgerEntry => ({
+  fence,
+  revision,
+  ...(restore && { restoreId: restore.id }),
+});
+
 function kindOf(error: unknown): Failure['kind'] {
+  if (error instanceof ChangedSinceBackup) return 'changed-since-backup';
   if (error instanceof UnsupportedHardware) return 'unsupported-hardware';
   return error instanceof BelowUsedSpace ? 'below-used-space' : 'failed';
 }
@@ -82,11 +109,10 @@ export class Agent {
   apply(order: Order): Promise<Result> {
     const key = keyOf(order);
     const current = this.#work.get(key);
+    const latest = current ? entryFor(current.order) : this.#ledger.get(key);
+    const objection = latest && objectionTo(order, latest);
+    if (objection) return Promise.resolve(failureOf(order, objection));
     if (current && compareTickets(order, current.order) === 0) return current.result;
-    const latest = current?.order ?? this.#ledger.get(key);
-    if (latest && compareTickets(order, latest) < 0) {
-      return Promise.resolve(failureOf(order, `The host has taken a later order, with fence ${latest.fence}.`));
-    }
     current?.cancel.abort();
     const cancel = new AbortController();
     if (this.#stopping.signal.aborted) cancel.abort();
@@ -173,7 +199,7 @@ export class Agent {
   ): Promise<ObjectState | null> {
     await earlier;
     signal.throwIfAborted();
-    const { kind, id, fence, revision, spec } = order;
+    const { kind, id, spec } = order;
     const key = keyOf(order);
     const driver: Driver<ObjectSpec, ObjectState> = this.#driver(kind);
     const entry = this.#ledger.get(key);
@@ -190,14 +216,14 @@ export class Agent {
     // The fence is stored before any effect, so that no crash lets an earlier order in afterwards.
     const now = this.#clock.now();
     const retry = spec && 'mustExist' in spec && { retryAt: now + RESTORE_AGAIN_MS };
-    this.#ledger.set(key, spec ? { fence, revision, ...retry } : { fence, revision, goneAt: now });
+    this.#ledger.set(key, { ...entryFor(order), ...(spec ? retry : { goneAt: now }) });
     await this.#ledger.flush();
     if (!spec) {
       await driver.ensureGone(id, signal);
       return null;
     }
     const state = await driver.ensure(spec, signal);
-    this.#ledger.set(key, { fence, revision, state });
+    this.#ledger.set(key, { ...entryFor(order), state });
     return state;
   }
 }

@@ -20,7 +20,6 @@ import { cloudsFileIn } from './clouds-file.ts';
 import { loadPolicy, type Configuration } from './config/index.ts';
 import { consoleRoutes } from './console-files.ts';
 import { fixRoutes } from './fixes/routes.ts';
-import { claimForMode } from './mode.ts';
 import { onceForTheCloud } from './once.ts';
 import { operatorRoutes } from './operator-routes.ts';
 import { startParts, type Parts } from './parts.ts';
@@ -31,6 +30,7 @@ import { rehearsalRoutes } from './rehearsal/routes.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
 import type { SimulatedPool } from './simulated-pools.ts';
 import { startSimulator, type Simulator } from './simulator.ts';
+import { admitData } from './storage/admission.ts';
 import { allRules, catalog, type allOptions } from './tables.ts';
 import type { Twin, TwinParts } from './twin/twin.ts';
 
@@ -89,7 +89,7 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
   const store = await openStore({ directory, connection: settings.database.connection, cellConnections, clock, log });
   onStop(() => store.close());
   const probes = makeProbes(troubleOf(store.api, directory), plan.metrics);
-  await claimForMode(plan.twin ? 'twin' : 'cloud', directory, store.api);
+  await admitData(plan.twin ? 'twin' : 'cloud', directory, store.api);
   await plan.twin?.claim(store.api);
   const base = { db: store.api, clock, log, settings, directory };
 

@@ -10,7 +10,7 @@ export type Mode = (typeof MODES)[number];
 
 const tables = tablesOf<{ serving_mode: { mode: Mode } }>();
 
-const modeSchema: Schema = {
+export const modeSchema: Schema = {
   owner: 'mode',
   migrations: [
     // Tables that are older than this one can only be a whole cloud's.
@@ -18,6 +18,8 @@ const modeSchema: Schema = {
      insert into serving_mode select distinct 'cloud' from schema_versions;`,
   ],
 };
+
+export const markerOf = (directory: string, mode: Mode): string => join(directory, `${mode}.mode`);
 
 function mismatch(owner: Mode, wanted: Mode): string {
   if (owner === 'placement-only') return 'belongs to berth serve --placement-only. Add that flag';
@@ -30,7 +32,7 @@ function mismatch(owner: Mode, wanted: Mode): string {
  * and Placement alone would let them change behind the back of the cloud's own servers.
  */
 export async function claimForMode(mode: Mode, directory: string, db: Database): Promise<void> {
-  const marker = (of: Mode) => join(directory, `${of}.mode`);
+  const marker = (of: Mode) => markerOf(directory, of);
   const owner = MODES.find((other) => other !== mode && existsSync(marker(other)));
   if (owner)
     throw new OperatorError(`The data directory ${directory} ${mismatch(owner, mode)}, or choose another with --data.`);

@@ -8,7 +8,10 @@ import { migrate, tablesOf, type Database, type Schema, type WriteTx } from '../
 const LOOK_AGAIN_MS = 500;
 
 const tables = tablesOf<{ finished_tasks: { name: string } }>();
-const schema: Schema = { owner: 'once', migrations: ['create table finished_tasks (name ctext primary key)'] };
+export const onceSchema: Schema = {
+  owner: 'once',
+  migrations: ['create table finished_tasks (name ctext primary key)'],
+};
 
 interface Dependencies {
   readonly db: Database;
@@ -30,7 +33,7 @@ export async function onceForTheCloud(deps: Dependencies, name: string, work: ()
     return (await leases.lease(tx, lease)) ? 'ours' : 'theirs';
   }
 
-  await migrate(db, schema);
+  await migrate(db, onceSchema);
   let turn;
   while ((turn = await db.write(whoseTurn)) === 'theirs') await clock.sleep(LOOK_AGAIN_MS);
   if (turn === 'finished') return;

@@ -27,3 +27,8 @@ export const placementOnlyOptions = {
     ),
   },
 } satisfies OptionTable;
+
+export const UPSTREAM_PLACEMENT = {
+  table: 'resource_providers',
+  refusal: `The database holds upstream Placement's tables, which Berth cannot use and has left alone. ${WAY_IN}.`,
+};

@@ -7,11 +7,11 @@ import { openStore, troubleOf, type Database } from '../store/index.ts';
 import type { CloudPlan } from './cloud.ts';
 import { cloudsFileIn } from './clouds-file.ts';
 import { loadPolicy } from './config/index.ts';
-import { claimForMode } from './mode.ts';
 import { startParts, type Parts } from './parts.ts';
-import { WAY_IN } from './placement-only-options.ts';
+import { UPSTREAM_PLACEMENT } from './placement-only-options.ts';
 import { preparePort, type Port } from './port.ts';
 import { makeProbes } from './probes.ts';
+import { admitData } from './storage/admission.ts';
 import { allRules } from './tables.ts';
 
 export type PlacementOnlyPlan = Pick<
@@ -24,11 +24,6 @@ export interface PlacementOnly extends Port {
   readonly cloudsFile: string | undefined;
   stop(): Promise<void>;
 }
-
-const UPSTREAM_PLACEMENT = {
-  table: 'resource_providers',
-  refusal: `The database holds upstream Placement's tables, which Berth cannot use and has left alone. ${WAY_IN}.`,
-};
 
 /** Nothing if no Keystone is named. */
 async function externalIdentity(plan: PlacementOnlyPlan): Promise<ExternalIdentity | undefined> {
@@ -77,7 +72,7 @@ async function assemble(plan: PlacementOnlyPlan, parts: Parts): Promise<Placemen
   const store = await openStore({ directory, connection, foreign: UPSTREAM_PLACEMENT, clock, log });
   onStop(() => store.close());
   const probes = makeProbes(troubleOf(store.api, directory), plan.metrics);
-  await claimForMode('placement-only', directory, store.api);
+  await admitData('placement-only', directory, store.api);
 
   const identity = keystone ?? (await ownIdentity(plan, store.api));
   const own = 'api' in identity ? identity : undefined;

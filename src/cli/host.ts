@@ -1,4 +1,6 @@
 import type { Command } from 'commander';
+import { OperatorError } from '../base/errors.ts';
+import { clip } from '../base/text.ts';
 import type { HostSummary } from '../fleet/index.ts';
 import { connectToCloud } from './cloud-client/index.ts';
 import { cellOption, createJoinToken, hostName, wholeNumber, zoneOption } from './host-arguments.ts';
@@ -34,6 +36,15 @@ export function addHostCommand(program: Command): void {
       const terms = { cell: options.cell, zone: options.zone, host: options.host, expires_in: options.expiresIn };
       const issued = await createJoinToken(await connectToCloud(options), terms);
       show(options, issued, () => issued.token);
+    });
+
+  subcommand('release', 'after a restore, make a guest or volume that has changed since as the backup says')
+    .argument('<id>', 'as `berth audit` gives it')
+    .action(async (id: string, options: Common) => {
+      const cloud = await connectToCloud(options);
+      const reply = await cloud.request<{ hosts: string[] }>('berth', 'DELETE', `/v1/holds/${encodeURIComponent(id)}`);
+      if (reply.hosts.length === 0) throw new OperatorError(`No host holds ${clip(id)} as changed since a backup.`);
+      show(options, reply, () => `Released ${id} on ${reply.hosts.join(' and ')}.`);
     });
 
   subcommand('remove', 'remove a host that has no servers or shares, and revoke its credential')

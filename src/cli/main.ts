@@ -12,6 +12,7 @@ import { addPlacementCommand } from './placement/index.ts';
 import { addRulesCommand } from './rules/index.ts';
 import { addServeCommand } from './serve.ts';
 import { addSnapshotCommand } from './snapshot.ts';
+import { addStorageCommands } from './storage.ts';
 import { addWhatIfCommand } from './what-if/index.ts';
 
 const MISUSE = 2;
@@ -35,6 +36,7 @@ for (const add of [
   addWhatIfCommand,
   addSnapshotCommand,
   addDrainCommand,
+  addStorageCommands,
 ])
   add(program);
 

@@ -1,6 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ServeOptions } from '../app/serve.ts';
+import { configOption, dataOption } from './data-arguments.ts';
 import { endBy, exitSoon, stopSignal } from './signals.ts';
 
 const DEFAULT_LISTEN = '127.0.0.1:8770';
@@ -17,17 +18,13 @@ export function addServeCommand(program: Command): void {
   program
     .command('serve')
     .description('run the cloud')
-    .option('--data <dir>', 'where the cloud keeps its state', './berth-data')
+    .addOption(dataOption())
     .addOption(
       new Option('--listen <host:port>', 'the address to serve on')
         .argParser(parseListen)
         .default(parseListen(DEFAULT_LISTEN), DEFAULT_LISTEN),
     )
-    .addOption(
-      new Option('--config <file>', 'a configuration file; may be repeated, and later files win')
-        .argParser((file, earlier: string[]) => [...earlier, file])
-        .default([], 'none'),
-    )
+    .addOption(configOption())
     .option('--fleet <file>', 'a YAML file of simulated hosts')
     .option('--demo', 'start with sample hosts, flavors, images, networks and servers')
     .addOption(

@@ -6,6 +6,7 @@ import { appendReschedule, insertDecisions, pruneDecisions, type DecisionRecord 
 import { decisionGuard, decisionRoutes } from './routes.ts';
 import { decisionSchema } from './schema.ts';
 
+export { decisionSchema };
 export type { DecisionRecord } from './decision-table.ts';
 export { decisionRules } from './routes.ts';
 export type { DecisionList, DecisionView, ListedDecision } from './views.ts';

@@ -16,6 +16,7 @@ import type { FleetContext } from './context.ts';
 import { hostWithCredential, join, updateReport } from './enrolment.ts';
 import { orderOf, ordersFor } from './objects.ts';
 import { openQuestions, recordAnswer } from './questions.ts';
+import { sinceRestore } from './restores.ts';
 import { recordResult } from './results.ts';
 import type { HostRow } from './tables.ts';
 
@@ -55,7 +56,11 @@ async function poll(
   const held = new Set(holding);
   const look = (): Promise<PollReply> =>
     db.read(async (tx) => ({
-      orders: (await ordersFor(tx, agentId, everything)).filter((row) => !held.has(ticketKey(row))).map(orderOf),
+      orders: await sinceRestore(
+        tx,
+        name,
+        (await ordersFor(tx, agentId, everything)).filter((row) => !held.has(ticketKey(row))).map(orderOf),
+      ),
       questions: (await openQuestions(tx, name))
         .filter(({ id }) => !held.has(id))
         .map(({ id, question }) => ({ id, question })),

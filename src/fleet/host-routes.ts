@@ -10,6 +10,7 @@ import { issueJoinToken } from './enrolment.ts';
 import type { FleetMember } from './fleet.ts';
 import type { Presence } from './presence.ts';
 import { membersOf, removeHosts, selectHosts } from './registry.ts';
+import { release } from './restores.ts';
 import type { HostRow } from './tables.ts';
 
 const TOKEN_SECONDS = { usual: 3_600, most: 7 * 24 * 3_600 };
@@ -18,6 +19,7 @@ export const fleetRules: RuleTable = {
   'berth:hosts:list': 'rule:context_is_admin',
   'berth:hosts:show': 'rule:context_is_admin',
   'berth:hosts:delete': 'rule:context_is_admin',
+  'berth:holds:delete': 'rule:context_is_admin',
   'berth:join_tokens:create': 'rule:context_is_admin',
 };
 
@@ -98,6 +100,15 @@ export function hostRoutes(context: FleetContext): Route[] {
       policy: 'berth:hosts:delete',
       query: [],
       handle: ({ params }) => db.write(async (tx) => removeHosts(context, tx, await hostNamed(tx, params.name))),
+    }),
+
+    route({
+      method: 'DELETE',
+      path: '/v1/holds/:id',
+      policy: 'berth:holds:delete',
+      query: [],
+      status: 200,
+      handle: async ({ params }) => ({ hosts: await db.write((tx) => release(context, tx, params.id)) }),
     }),
 
     route({

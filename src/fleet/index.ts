@@ -12,4 +12,5 @@ export {
   type ImageDepot,
 } from './fleet.ts';
 export { fleetRules, type HostSummary } from './host-routes.ts';
+export { fleetSchemas, markRestored } from './restores.ts';
 export { fleetOptions, startFleet, type FleetDependencies } from './start.ts';

@@ -4,6 +4,7 @@ import type { WriteTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import type { HostFailure } from './fleet.ts';
 import { agentOfHost, findObject, publish, specOf } from './objects.ts';
+import { noteHeld } from './restores.ts';
 import type { ObjectRow } from './tables.ts';
 
 export type StoredFailure = Pick<HostFailure, 'kind' | 'message'>;
@@ -47,6 +48,7 @@ export function recordResult(context: FleetContext, host: string, result: Result
       const fields = { host, kind, id, cause: result.failure.message };
       const level = result.failure.kind === 'failed' ? 'warn' : 'debug';
       tx.afterCommit(() => context.log[level](fields, 'a host could not carry out an order'));
+      if (result.failure.kind === 'changed-since-backup') await noteHeld(tx, { host, kind, id });
       // Failing to bring back what was reached before is no reason to stop wanting it.
       if (row.status === 'pending') await fallBack(context, tx, row, result.failure);
       return;

@@ -18,9 +18,10 @@ import { ensure } from './orders.ts';
 import { Presence } from './presence.ts';
 import { ask, questionPurge } from './questions.ts';
 import { hasHypervisor, membersOf, selectHosts } from './registry.ts';
+import { auditHeld, fleetSchemas } from './restores.ts';
 import { fleetShares } from './shares.ts';
 import { declareSimulatedHosts } from './simulators.ts';
-import { CHANNELS, fleetSchema } from './tables.ts';
+import { CHANNELS } from './tables.ts';
 
 /** How long a caller waits before looking for itself, in case a wake-up was lost. */
 const LOOK_AGAIN_MS = 1_000;
@@ -68,7 +69,7 @@ function startBackground(context: FleetContext): () => Promise<void> {
 }
 
 export async function startFleet({ db, clock, log, settings, images }: FleetDependencies): Promise<Fleet> {
-  await migrate(db, fleetSchema);
+  for (const schema of fleetSchemas) await migrate(db, schema);
   const presence = new Presence({ db, clock, log }, settings.DEFAULT.service_down_time * 1000);
   await db.write((tx) => presence.load(tx));
 
@@ -126,7 +127,7 @@ export async function startFleet({ db, clock, log, settings, images }: FleetDepe
     desiredPower: async (tx, host, id) =>
       specOf<'guest'>((await findObject(tx, { host, kind: 'guest', id }))?.spec ?? null)?.power,
     purges: [tombstonePurge(db), questionPurge(db), joinTokenPurge(db)],
-    audit: () => auditGuests(context),
+    audit: async () => [...(await db.read(auditHeld)), ...(await auditGuests(context))],
     stop() {
       stopping.abort(unavailable('Berth is shutting down.'));
       context.replies.ringAll();

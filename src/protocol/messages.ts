@@ -2,7 +2,7 @@ import type { GuestSpec, GuestState, Power } from './guest.ts';
 import type { PoolReport, ShareSpec, ShareState, ShareVolume } from './share.ts';
 
 /** Rises when an agent learns a new kind of object or question, or a new field. */
-export const PROTOCOL_VERSION = 3;
+export const PROTOCOL_VERSION = 4;
 
 /** The first in which an agent can park a guest and carry its disks. */
 export const MOVES_VERSION = 2;
@@ -28,9 +28,11 @@ export interface Ticket {
 /** The whole desired state of one object. With no spec, it must not exist. */
 export interface Order extends Ticket {
   readonly spec: ObjectSpec | null;
+  /** Once the database has been restored: which restore that was, and the object's last revision in the backup. */
+  readonly restore?: { readonly id: string; readonly revision: number };
 }
 
-export const FAILURE_KINDS = ['unsupported-hardware', 'below-used-space', 'failed'] as const;
+export const FAILURE_KINDS = ['unsupported-hardware', 'below-used-space', 'changed-since-backup', 'failed'] as const;
 
 export interface Failure {
   readonly kind: (typeof FAILURE_KINDS)[number];

@@ -145,7 +145,13 @@ export const pollRequest = exactly({
 
 export const pollReply = Type.Object({
   // Each spec is checked apart, so that a bad one fails its own order and no other.
-  orders: Type.Array(Type.Object({ ...ticket, spec: Type.Unknown() })),
+  orders: Type.Array(
+    Type.Object({
+      ...ticket,
+      spec: Type.Unknown(),
+      restore: Type.Optional(Type.Object({ id: word, revision: large })),
+    }),
+  ),
   questions: Type.Array(
     Type.Object({
       id: word,

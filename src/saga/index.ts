@@ -7,3 +7,5 @@ export type { Tally } from './reports.ts';
 export type { Timeline } from './timeline.ts';
 export { timelineView, type TimelineView } from './timeline-view.ts';
 export { Sagas, type Saga, type SagaSettings, type Started } from './runner.ts';
+export { journalSchema } from './journal.ts';
+export { outboxSchema } from './outbox-table.ts';

@@ -1,11 +1,15 @@
 export { CELL_NAME } from './cell-name.ts';
-export { cloudIdOf } from './cloud-id.ts';
+export { tableNames } from './catalogue.ts';
+export { cloudIdOf, cloudIdSchema, storedCloudId } from './cloud-id.ts';
+export { lockDirectory } from './directory-lock.ts';
 export { flag, tablesOf, type Database, type EngineName, type Flag, type ReadTx, type WriteTx } from './database.ts';
 export { troubleOf, type Trouble } from './health.ts';
-export { hasTables, migrate, type Migration, type Schema } from './migrations.ts';
+export { hasTables, migrate, refuseNewer, storedVersions, type Migration, type Schema } from './migrations.ts';
 export { after, among, comparator, isAmong, ordering } from './paging.ts';
 export type { KeyRange, Keys, SortKey, SortValue } from './paging.ts';
 export { prepared } from './prepared.ts';
 export { DAY_MS, PURGED_AT_ONCE, deleteBatch, purgeOf, retentionOptions, startPurging } from './retention.ts';
 export type { Cutoffs, Purge, RetentionSettings } from './retention.ts';
+export { API_FILE, SqliteFile, cellOfFile, databaseFilesIn, hasEmbeddedCloud, isDatabaseFile } from './sqlite-files.ts';
 export { openStore, type Store, type StoreSettings } from './store.ts';
+export { differenceOf, transfer, versionsIn } from './transfer.ts';

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { OperatorError } from '../base/errors.ts';
-import { tablesOf, type Database, type EngineName, type WriteTx } from './database.ts';
+import { tableNames } from './catalogue.ts';
+import { tablesOf, type Database, type EngineName, type ReadTx, type WriteTx } from './database.ts';
 
 /**
  * Portable DDL uses `ctext` (text that sorts by byte on both engines), `integer`, `bigint`, `double precision` and
@@ -14,7 +15,7 @@ export interface Spellings {
 /** Statements that each end with `;` and a line break, or code for a change that SQL cannot express. */
 export type Migration = string | ((spellings: Spellings, tx: WriteTx) => string | Promise<void>);
 
-/** The history of one module's tables. Append to `migrations`; a released entry never changes. */
+/** The history of one module's tables. Append to `migrations`; a released entry never changes. A new one belongs in `allSchemas`. */
 export interface Schema {
   readonly owner: string;
   readonly migrations: readonly Migration[];
@@ -47,25 +48,40 @@ async function versionOf(tx: WriteTx, owner: string): Promise<number> {
 export const hasTables = async (db: Database, { owner }: Schema): Promise<boolean> =>
   (await db.write((tx) => versionOf(tx, owner))) > 0;
 
-/** Brings a module's tables up to date in one transaction, so a crash leaves the old version whole. */
-export function migrate(db: Database, { owner, migrations }: Schema): Promise<void> {
-  return db.write(async (tx) => {
-    const version = await versionOf(tx, owner);
-    if (version === migrations.length) return;
-    if (version > migrations.length) {
-      throw new OperatorError(
-        `The ${owner} tables are at version ${version}, and this Berth knows only ${migrations.length}. ` +
-          'A newer Berth wrote them; run that one.',
-      );
-    }
-    for (const migration of migrations.slice(version)) {
-      const script = typeof migration === 'string' ? migration : await migration(SPELLINGS[db.engine], tx);
-      if (typeof script === 'string') await runScript(tx, script);
-    }
-    await tables(tx)
-      .insertInto('schema_versions')
-      .values({ owner, version: migrations.length })
-      .onConflict((existing) => existing.column('owner').doUpdateSet({ version: migrations.length }))
-      .execute();
-  });
+/** The version of each module's tables, without making any. */
+export async function storedVersions(tx: ReadTx): Promise<Map<string, number>> {
+  if (!(await tableNames(tx)).includes('schema_versions')) return new Map();
+  const rows = await tables(tx).selectFrom('schema_versions').selectAll().execute();
+  return new Map(rows.map(({ owner, version }) => [owner, version]));
 }
+
+/** Throws if any module is further on than `schemas`, or is not among them. */
+export function refuseNewer(versions: ReadonlyMap<string, number>, schemas: readonly Schema[]): void {
+  for (const [owner, version] of versions) {
+    const known = schemas.find((schema) => schema.owner === owner)?.migrations.length;
+    if (version <= (known ?? 0)) continue;
+    throw new OperatorError(
+      `The ${owner} tables are at version ${version}, and this Berth knows ${known ? `only ${known}` : 'no such tables'}. ` +
+        'A newer Berth wrote them; run that one.',
+    );
+  }
+}
+
+export async function migrateIn(tx: WriteTx, schema: Schema): Promise<void> {
+  const { owner, migrations } = schema;
+  const version = await versionOf(tx, owner);
+  if (version === migrations.length) return;
+  refuseNewer(new Map([[owner, version]]), [schema]);
+  for (const migration of migrations.slice(version)) {
+    const script = typeof migration === 'string' ? migration : await migration(SPELLINGS[tx.engine], tx);
+    if (typeof script === 'string') await runScript(tx, script);
+  }
+  await tables(tx)
+    .insertInto('schema_versions')
+    .values({ owner, version: migrations.length })
+    .onConflict((existing) => existing.column('owner').doUpdateSet({ version: migrations.length }))
+    .execute();
+}
+
+/** Brings a module's tables up to date in one transaction, so a crash leaves the old version whole. */
+export const migrate = (db: Database, schema: Schema): Promise<void> => db.write((tx) => migrateIn(tx, schema));

@@ -17,7 +17,9 @@ export interface StoreSettings {
   /** URLs for the cells that have a PostgreSQL database of their own. */
   readonly cellConnections?: ReadonlyMap<string, string>;
   /** A PostgreSQL database with this table of another program's is refused before anything is written to it. */
-  readonly foreign?: { readonly table: string; readonly refusal: string };
+  readonly foreign?: { readonly table: string; readonly refusal: string } | undefined;
+  /** The caller holds the directory's lock already. */
+  readonly isLocked?: boolean;
   readonly clock: Clock;
   readonly log: Log;
 }
@@ -42,7 +44,7 @@ function makeDirectory(directory: string): void {
 export async function openStore(settings: StoreSettings): Promise<Store> {
   const { directory, connection, cellConnections, foreign, clock, log } = settings;
   makeDirectory(directory);
-  const unlock = lockDirectory(directory);
+  const unlock = settings.isLocked ? undefined : lockDirectory(directory);
   const databases = new Map<string, Promise<Database>>();
 
   async function openEngine(name: string, label: string, url: string | undefined): Promise<Engine> {
@@ -64,7 +66,7 @@ export async function openStore(settings: StoreSettings): Promise<Store> {
 
   async function close(): Promise<void> {
     await Promise.allSettled([...databases.values()].map(async (database) => (await database).close()));
-    unlock();
+    unlock?.();
   }
 
   try {

@@ -7,7 +7,7 @@ import { migrate, tablesOf, type Database, type Schema, type WriteTx } from '../
 
 const tables = tablesOf<{ twin_origin: { fingerprint: string }; twin_steps: { name: string } }>();
 
-const schema: Schema = {
+export const twinSchema: Schema = {
   owner: 'twin',
   migrations: [
     `create table twin_origin (fingerprint ctext primary key);
@@ -26,7 +26,7 @@ export function fingerprintOf(snapshot: Snapshot): string {
 }
 
 export async function claimFor(db: Database, fingerprint: string): Promise<void> {
-  await migrate(db, schema);
+  await migrate(db, twinSchema);
   await db.write(async (tx) => {
     const origin = await tables(tx).selectFrom('twin_origin').selectAll().executeTakeFirst();
     if (!origin) await tables(tx).insertInto('twin_origin').values({ fingerprint }).execute();

@@ -14,7 +14,7 @@ import { startConductor } from './conductor.ts';
 import { NodeWriter } from './db/node-writer.ts';
 import { baremetalSchema } from './db/tables.ts';
 import { WiringEditor } from './db/wiring-edits.ts';
-import { machinePurge } from './drivers/fake-hardware.ts';
+import { machinePurge, machineSchema } from './drivers/fake-hardware.ts';
 import { driverOptions, openDrivers, type DriverSettings } from './drivers/index.ts';
 import { inventoryOptions, type BaremetalSettings } from './options.ts';
 import type { Provisioner } from './provisioner.ts';
@@ -30,6 +30,8 @@ export type { Node } from './model/node.ts';
 export { machineOf, type Wiring } from './model/port.ts';
 export type { PowerTarget, Provisioner } from './provisioner.ts';
 export type { RuleSource } from './rule-source.ts';
+
+export const baremetalSchemas = [baremetalSchema, machineSchema];
 
 export const baremetalOptions = [inventoryOptions, driverOptions, ruleOptions, conductorOptions] as const;
 

@@ -33,6 +33,7 @@ import { startServers } from './servers.ts';
 
 export type { Adoption, CopiedAggregate, CopiedServer } from './adoption.ts';
 export { needsOf, totalOf } from './audit/claims.ts';
+export { computeSchemas } from './db/schemas.ts';
 export type { ServerGroup } from './db/server-groups.ts';
 export { deviceDemands, deviceSettings } from './model/image-devices.ts';
 export { featureDemands } from './model/implied-demands.ts';

@@ -18,6 +18,7 @@ import { catalogOf, type CatalogEntry } from './model/catalog.ts';
 import { ADMIN } from './model/names.ts';
 import type { identityOptions } from './options.ts';
 
+export { identitySchema };
 export { identityRules } from './api/rules.ts';
 export type { ExternalIdentity, KeystoneDeps } from './keystone/authenticate.ts';
 export { keystoneOptions } from './keystone/options.ts';

@@ -19,6 +19,8 @@ import type { ImageSettings } from './options.ts';
 import { summaryOf } from './summary.ts';
 import { temporaryImages } from './temporary.ts';
 
+export { imageSchema };
+export { STORED_DATA, type StoredData } from './db/loose-data.ts';
 export type { CopiedImage, ImageSummary, Images, TemporaryImages } from './images.ts';
 export { imageOptions } from './options.ts';
 export { imageRules } from './rules.ts';

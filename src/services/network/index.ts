@@ -24,6 +24,7 @@ import { defaultLimits } from './options.ts';
 import { machinePorts } from './plug.ts';
 import { startRouting, type RoutingDeps } from './routing/index.ts';
 
+export { networkSchema };
 export type { GatewayHostView, RouterOverview } from './api/router-overview.ts';
 export type { CopiedNetwork } from './db/adoption.ts';
 export { MAX_GROUPS_PER_PORT } from './db/port-groups.ts';

@@ -31,6 +31,8 @@ export type { ProviderReport, TreeReport } from './model/report.ts';
 export { isCustomName, isStandardResourceClass, isStandardTrait } from './model/vocabulary.ts';
 export { shortage, wordConstraint } from './model/wording.ts';
 export { placementOptions } from './options.ts';
+
+export const placementSchemas = [placementSchema, emptyQuerySchema];
 export type { Claim, Placement } from './placement.ts';
 
 export interface PlacementDependencies {

@@ -28,6 +28,7 @@ import { usesActiveIq } from './scheduler/options.ts';
 import { Placer } from './scheduler/placer.ts';
 import { PoolDirectory } from './scheduler/pool-directory.ts';
 
+export { shareSchema };
 export type { AdviceView } from './active-iq/routes.ts';
 export type { PoolOverview, PoolPage } from './api/pool-overview.ts';
 export { shareVersions } from './api/versions.ts';

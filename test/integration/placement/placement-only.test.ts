@@ -4,6 +4,7 @@ import pg from 'pg';
 import { describe, expect, it } from 'vitest';
 import { connect } from '../../../src/cli/cloud-client/client.ts';
 import { findCloud } from '../../../src/cli/cloud-client/find-cloud.ts';
+import { placementSchemas } from '../../../src/services/placement/index.ts';
 import { migrate } from '../../../src/store/index.ts';
 import { httpClient, ok } from '../../support/client.ts';
 import { startTestCloud } from '../../support/cloud.ts';
@@ -84,7 +85,7 @@ describe('data', () => {
 
   it("takes data with no mark for a whole cloud's", async () => {
     const store = await testStore();
-    await migrate(store.api, { owner: 'earlier', migrations: ['create table earlier (id integer);'] });
+    await migrate(store.api, placementSchemas[0]);
     await store.close();
     const { directory, connection } = store.settings;
     await expect(startTestPlacement({ directory, connection })).rejects.toThrow('database belongs to a whole cloud');

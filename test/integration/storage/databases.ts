@@ -1,4 +1,4 @@
-import { tableNames } from '../../../src/store/catalogue.ts';
+import { tableNames } from '../../../src/store/index.ts';
 import { testStore } from '../../support/store.ts';
 
 /** Stops a cloud, and runs `work(tx, table, database)` for each table of each of its databases. */

@@ -29,7 +29,7 @@ const AS_DELIVERED: MachineState = { power: 'power off', boot_device: null, pers
 const tables = tablesOf<{ simulated_machines: MachineState & { node_uuid: string } }>();
 
 /** Like a real machine, one here knows nothing of its node's record, and changes in no transaction but its own. */
-const schema: Schema = {
+export const machineSchema: Schema = {
   owner: 'fake-hardware',
   migrations: [
     () => `create table simulated_machines (
@@ -55,7 +55,7 @@ function behaviourOf(node: ManagedNode) {
 
 /** Simulated machines. Their state is in the database, so that every replica sees the same. */
 export async function openFakeHardware({ db, clock }: { db: Database; clock: Clock }): Promise<HardwareDriver> {
-  await migrate(db, schema);
+  await migrate(db, machineSchema);
 
   function attempt(node: ManagedNode, operation: string, signal: AbortSignal): void {
     signal.throwIfAborted();

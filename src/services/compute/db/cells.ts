@@ -5,6 +5,8 @@ import { periodically, type Periodic } from '../../../base/periodic.ts';
 import {
   hasTables,
   migrate,
+  refuseNewer,
+  storedVersions,
   tablesOf,
   type Database,
   type ReadTx,
@@ -21,7 +23,10 @@ const PROBE_MS = 5_000;
 const KNOCK_MS = 1_000;
 
 const tables = tablesOf<{ cells: { name: string } }>();
-const schema: Schema = { owner: 'compute.cells', migrations: ['create table cells (name ctext primary key);'] };
+export const cellSchema: Schema = {
+  owner: 'compute.cells',
+  migrations: ['create table cells (name ctext primary key);'],
+};
 
 /** A cell's name, or null for the API database, which keeps the servers that have no cell. */
 export type Home = string | null;
@@ -52,7 +57,7 @@ export class Cells {
 
   /** A cell that is out of reach does not stop the start. One that a newer Berth has written does. */
   static async open({ store, clock, log }: { store: Store; clock: Clock; log: Log }): Promise<Cells> {
-    await Promise.all([schema, mappingSchema, moveSchema, serverSchema].map((each) => migrate(store.api, each)));
+    await Promise.all([cellSchema, mappingSchema, moveSchema, serverSchema].map((each) => migrate(store.api, each)));
     const cells = new Cells(store, log);
     await cells.probe();
     cells.#probe = periodically({ clock, log }, 'probing the cells', PROBE_MS, async () => {
@@ -185,6 +190,7 @@ export class Cells {
 
   async #open(cell: string): Promise<Database> {
     const db = await this.#store.cell(cell);
+    refuseNewer(await db.read(storedVersions), [serverSchema]);
     // A lost file or a mistyped connection must not pass for a cell whose servers are all gone.
     if (!(await hasTables(db, serverSchema)) && (await this.#store.api.read((tx) => anyMappingIn(tx, cell)))) {
       const advice = new Error('Restore it, or mend its connection option, and restart.');

@@ -17,6 +17,7 @@ export function faultOfHost({ kind, message }: HostFailure, at: number): Fault {
     'unsupported-hardware': message,
     'host-down': 'The host stopped answering.',
     'timed-out': 'The host took longer than long_rpc_timeout.',
+    'changed-since-backup': 'The cloud was restored from a backup, and an admin must look at this server.',
     failed: 'The hypervisor reported an error, which an admin can read in the details.',
   };
   return { message: forOwner[kind === 'below-used-space' ? 'failed' : kind], details: message, at };

@@ -43,3 +43,12 @@ export const listOwnedData = (tx: ReadTx) =>
     .where('data_key', 'is not', null)
     .$narrowType<{ data_key: string }>()
     .execute();
+
+/** For a backup, which reads the database from outside. A size is recorded once the data is whole. */
+export const STORED_DATA = 'select id, data_key, size from images where data_key is not null and size is not null';
+
+export interface StoredData {
+  readonly id: string;
+  readonly data_key: string;
+  readonly size: number;
+}
