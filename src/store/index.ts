@@ -10,6 +10,6 @@ export type { KeyRange, Keys, SortKey, SortValue } from './paging.ts';
 export { prepared } from './prepared.ts';
 export { DAY_MS, PURGED_AT_ONCE, deleteBatch, purgeOf, retentionOptions, startPurging } from './retention.ts';
 export type { Cutoffs, Purge, RetentionSettings } from './retention.ts';
-export { API_FILE, SqliteFile, cellOfFile, databaseFilesIn, hasEmbeddedCloud, isDatabaseFile } from './sqlite-files.ts';
+export { API_FILE, SqliteFile, cellOfFile, databaseFilesIn, hasEmbeddedCloud } from './sqlite-files.ts';
 export { openStore, type Store, type StoreSettings } from './store.ts';
 export { differenceOf, transfer, versionsIn } from './transfer.ts';

@@ -12,7 +12,7 @@ const WAIT_MS = 5_000;
 /** Nothing for any other file. */
 export const cellOfFile = (name: string): string | undefined => CELL_FILE.exec(name)?.[1];
 
-export const isDatabaseFile = (name: string): boolean => name === API_FILE || CELL_FILE.test(name);
+const isDatabaseFile = (name: string): boolean => name === API_FILE || CELL_FILE.test(name);
 
 /** The cells' first, and the API database last. */
 export const databaseFilesIn = (directory: string): string[] =>

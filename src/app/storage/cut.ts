@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { OperatorError, systemCodeOf } from '../../base/errors.ts';
 import { STORED_DATA, type StoredData } from '../../services/image/index.ts';
-import { API_FILE, SqliteFile, isDatabaseFile } from '../../store/index.ts';
+import { API_FILE, SqliteFile } from '../../store/index.ts';
 import { canArchive, type Part } from './archive.ts';
 
 const PATIENCE_MS = 60_000;
@@ -85,11 +85,15 @@ export class Cut {
   /** Files other than databases only grow or are replaced whole, so a size and an inode say what one held. */
   #look() {
     const names = readdirSync(this.#directory).filter((name) => canArchive(name) && !PASSING.test(name));
-    const versions = names.filter(isDatabaseFile).map((name) => [name, this.#database(name).freeze()]);
-    const files = names.flatMap((name) => {
-      const stats = isDatabaseFile(name) ? undefined : statSync(join(this.#directory, name), { throwIfNoEntry: false });
-      return stats?.isFile() ? [{ name, bytes: stats.size, inode: stats.ino }] : [];
-    });
+    const versions = [];
+    const files = [];
+    for (const name of names) {
+      const stats = statSync(join(this.#directory, name), { throwIfNoEntry: false });
+      if (!stats?.isFile()) continue;
+      // An empty one is about to be given its log, and a reader would stand in the way of that.
+      if (name.endsWith('.sqlite') && stats.size > 0) versions.push([name, this.#database(name).freeze()]);
+      else files.push({ name, bytes: stats.size, inode: stats.ino });
+    }
     return { versions, files };
   }
 
