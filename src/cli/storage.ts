@@ -77,7 +77,7 @@ function addDatabase(program: Command): void {
       const lines = moved.map(
         ({ file, rows }) => `${file}: ${rows === null ? 'there already' : plural(rows, 'row')}, and checked\n`,
       );
-      const outcome = `The cloud is in PostgreSQL. Serve it with the same --data and --config. Its SQLite files are in ${RETIRED} there, for you to delete.`;
+      const outcome = `The cloud is in PostgreSQL. Serve it with the same --data and --config. Its old databases are in ${RETIRED} there, for you to delete.`;
       show(options, { moved }, () => lines.join('') + outcome);
     },
   );

@@ -98,7 +98,7 @@ it('refuses a running cloud and a target that holds another, and can be run agai
   await expect(cloud.restart()).rejects.toThrow('`berth database move` was cut short');
   expect(await isCopiedNow()).toEqual({ 'api.sqlite': false });
   expect(await isCopiedNow()).toEqual({});
-  expect(readdirSync(cloud.directory).filter((name) => /sqlite|unfinished/.test(name))).toEqual([]);
+  expect(readdirSync(cloud.directory).filter((name) => /^(api|cell_|move-)/.test(name))).toEqual([]);
 
   const moved = await cloud.restart({ connection });
   await moved.admin.destroy(server.id);
