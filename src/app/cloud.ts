@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import type { Registry } from 'prom-client';
+import { Registry } from 'prom-client';
 import { auditRoutes } from '../audit/index.ts';
 import { systemClock, type Clock } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
@@ -76,7 +76,7 @@ const withValuesFrom = (table: RuleTable, changes: RuleTable = {}): RuleTable =>
 /** Starts the parts from the lowest up. Each leaves its way to stop with `onStop`. */
 async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
   const { onStop, kept, stop } = parts;
-  const { directory, log, clock = systemClock } = plan;
+  const { directory, log, clock = systemClock, metrics = new Registry() } = plan;
   const { settings, cellConnections, cellTransports } = plan.configuration;
   for (const section of ['keystone_authtoken', 'placement_database'] as const) {
     if (plan.configuration.givenIn(section).length > 0)
@@ -86,12 +86,19 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
   const rules = allRules.map((table) => withValuesFrom(table, plan.rules));
   const policy = loadPolicy(rules, settings.oslo_policy.policy_file, (warning) => log.warn({}, warning));
   const openPort = preparePort(plan, parts);
-  const store = await openStore({ directory, connection: settings.database.connection, cellConnections, clock, log });
+  const store = await openStore({
+    directory,
+    connection: settings.database.connection,
+    cellConnections,
+    clock,
+    log,
+    metrics,
+  });
   onStop(() => store.close());
-  const probes = makeProbes(troubleOf(store.api, directory), plan.metrics);
+  const probes = makeProbes(troubleOf(store.api, directory), metrics);
   await admitData(plan.twin ? 'twin' : 'cloud', directory, store.api);
   await plan.twin?.claim(store.api);
-  const base = { db: store.api, clock, log, settings, directory };
+  const base = { db: store.api, clock, log, settings, directory, metrics };
 
   const cloudsFile = cloudsFileIn({ directory, password: plan.adminPassword, log });
   const { adminPassword, onPasswordUnused } = cloudsFile;
@@ -101,7 +108,7 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
   const decisions = await startDecisions(base);
   const fleet = await kept(startFleet({ ...base, images }));
   const outbox = await kept(Outbox.open(base));
-  const notifications = await kept(startNotifications({ ...base, cellTransports, outbox, metrics: probes.metrics }));
+  const notifications = await kept(startNotifications({ ...base, cellTransports, outbox }));
   const sagas = await Sagas.open({ ...base, ...plan.sagas });
   const networks = await startNetwork({ ...base, sagas, decisions, fleet, leases: outbox, onStop });
   const rulesEnabledIn = plan.configuration.sourceOf('conductor', 'enable_trait_based_networking');
@@ -125,9 +132,7 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
   });
   const simulator = await kept(startSimulator({ ...base, fleet, images, hosts: plan.hosts, pools: plan.pools }));
   const { hasActiveIqStandIn } = plan;
-  const shares = await kept(
-    startShares({ ...base, sagas, decisions, fleet, projectExists, metrics: probes.metrics, hasActiveIqStandIn }),
-  );
+  const shares = await kept(startShares({ ...base, sagas, decisions, fleet, projectExists, hasActiveIqStandIn }));
   const inlets = { db: store.api, identity, placement, images, fleet, networks, baremetal, compute, shares, simulator };
   await plan.twin?.load(inlets);
   await shares.refresh();

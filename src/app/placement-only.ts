@@ -1,3 +1,4 @@
+import { Registry } from 'prom-client';
 import { auditRoute } from '../audit/index.ts';
 import { systemClock } from '../base/clock.ts';
 import { plainErrorBody, type Api } from '../http/index.ts';
@@ -63,15 +64,22 @@ function mounted(placement: Api, berth: Api): Api[] {
 
 async function assemble(plan: PlacementOnlyPlan, parts: Parts): Promise<PlacementOnly> {
   const { onStop, kept, stop } = parts;
-  const { directory, log, clock = systemClock } = plan;
+  const { directory, log, clock = systemClock, metrics = new Registry() } = plan;
   const { settings } = plan.configuration;
   const policy = loadPolicy(allRules, settings.oslo_policy.policy_file, (warning) => log.warn({}, warning));
   const openPort = preparePort(plan, parts);
   const keystone = await externalIdentity(plan);
   const connection = settings.placement_database.connection ?? settings.database.connection;
-  const store = await openStore({ directory, connection, foreign: UPSTREAM_PLACEMENT, clock, log });
+  const store = await openStore({
+    directory,
+    connection,
+    foreign: UPSTREAM_PLACEMENT,
+    clock,
+    log,
+    metrics,
+  });
   onStop(() => store.close());
-  const probes = makeProbes(troubleOf(store.api, directory), plan.metrics);
+  const probes = makeProbes(troubleOf(store.api, directory), metrics);
   await admitData('placement-only', directory, store.api);
 
   const identity = keystone ?? (await ownIdentity(plan, store.api));

@@ -1,5 +1,7 @@
 // Metrics whose values are kept elsewhere, and read at each scrape.
 import { Counter, Gauge, type Registry } from 'prom-client';
+import { systemClock } from './clock.ts';
+import { withDeadline } from './deadline.ts';
 
 /** One value, or one for each value of the metric's label. Nothing while it is unknown, which is not the same as 0. */
 type Reading = number | Readonly<Record<string, number>> | undefined;
@@ -36,4 +38,24 @@ export function addCounter(registry: Registry, name: string, help: string, read:
       this.inc(read());
     },
   });
+}
+
+const FRESH_MS = 1_000;
+const PATIENCE_MS = 2_000;
+
+/**
+ * For a reading that takes a query. Scrapes need no token, so those that come close together share one. It gives nothing
+ * if the query fails or is slow, since the other metrics matter most just then.
+ */
+export function sampled<T>(query: () => Promise<T>): () => Promise<T | undefined> {
+  let sample: Promise<T | undefined> | undefined;
+  let staleAt = 0;
+  return async () => {
+    if (performance.now() >= staleAt) {
+      staleAt = Infinity;
+      const asking = query().finally(() => (staleAt = performance.now() + FRESH_MS));
+      sample = withDeadline({ clock: systemClock, deadlineMs: PATIENCE_MS }, () => asking).catch(() => undefined);
+    }
+    return sample;
+  };
 }

@@ -62,9 +62,13 @@ export async function insertDecisions(tx: WriteTx, records: readonly DecisionRec
   }
 }
 
-export async function appendReschedule(tx: WriteTx, resourceId: string, reschedule: Reschedule): Promise<void> {
+export async function appendReschedule(
+  tx: WriteTx,
+  resourceId: string,
+  reschedule: Reschedule,
+): Promise<Pick<DecisionRecord, 'resourceType' | 'explanation'> | undefined> {
   const row = await newestOf(tx, resourceId).limit(1).executeTakeFirst();
-  if (!row) return;
+  if (!row) return undefined;
   const explanation = JSON.parse(row.explanation) as Explanation;
   const amended = { ...explanation, reschedules: [...(explanation.reschedules ?? []), reschedule] };
   await tables(tx)
@@ -72,6 +76,7 @@ export async function appendReschedule(tx: WriteTx, resourceId: string, reschedu
     .set({ explanation: encode(amended), ...searchColumnsOf(amended) })
     .where('id', '=', row.id)
     .execute();
+  return { resourceType: row.resource_type, explanation: amended };
 }
 
 /** Newest first. The newest of each kind of choice still stands, so it is never crowded out. */

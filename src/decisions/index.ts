@@ -1,8 +1,10 @@
+import { Registry } from 'prom-client';
 import { option, type OptionTable, type Settings } from '../base/options.ts';
 import type { Route } from '../http/index.ts';
-import type { Reschedule } from '../scheduling/index.ts';
+import { outcomeOf, type Reschedule } from '../scheduling/index.ts';
 import { DAY_MS, migrate, type Database, type Purge, type WriteTx } from '../store/index.ts';
 import { appendReschedule, insertDecisions, pruneDecisions, type DecisionRecord } from './decision-table.ts';
+import { decisionMeter, type DecisionMeter } from './metrics.ts';
 import { decisionGuard, decisionRoutes } from './routes.ts';
 import { decisionSchema } from './schema.ts';
 
@@ -19,7 +21,7 @@ export const decisionOptions = {
 } satisfies OptionTable;
 
 /** Keeps the reasons why things were placed as they were, or were not. A record outlives its resource. */
-export interface Decisions {
+export interface Decisions extends Pick<DecisionMeter, 'timed'> {
   readonly berthRoutes: readonly Route[];
   readonly guard: ReturnType<typeof decisionGuard>;
   record(tx: WriteTx, records: readonly DecisionRecord[]): Promise<void>;
@@ -31,16 +33,27 @@ export interface Decisions {
 export interface DecisionDeps {
   readonly db: Database;
   readonly settings: Settings<typeof decisionOptions>;
+  readonly metrics?: Registry;
 }
 
-export async function startDecisions({ db, settings }: DecisionDeps): Promise<Decisions> {
+export async function startDecisions({ db, settings, metrics = new Registry() }: DecisionDeps): Promise<Decisions> {
   await migrate(db, decisionSchema);
   const { max_records, max_age_days } = settings.decisions;
+  const { count, timed } = decisionMeter(metrics);
   return {
     berthRoutes: decisionRoutes(db),
     guard: decisionGuard(db),
-    record: insertDecisions,
-    addReschedule: appendReschedule,
+    timed,
+    async record(tx, records) {
+      await insertDecisions(tx, records);
+      tx.afterCommit(() => {
+        for (const { resourceType, explanation } of records) count(resourceType, outcomeOf(explanation));
+      });
+    },
+    async addReschedule(tx, resourceId, reschedule) {
+      const amended = await appendReschedule(tx, resourceId, reschedule);
+      if (amended) tx.afterCommit(() => count(amended.resourceType, outcomeOf(amended.explanation)));
+    },
     purges: [
       { what: 'decisions', batch: () => db.write((tx) => pruneDecisions(tx, max_records, max_age_days * DAY_MS)) },
     ],

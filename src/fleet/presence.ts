@@ -56,6 +56,18 @@ export class Presence {
     return this.#byHost.get(host)?.lastSeenAt;
   }
 
+  census(): Record<'agents' | 'hosts', { up: number; down: number }> {
+    const counts = { agents: { up: 0, down: 0 }, hosts: { up: 0, down: 0 } };
+    for (const { down, hosts } of this.#agents.values()) {
+      // Such as a simulator with nothing to simulate.
+      if (hosts.length === 0) continue;
+      const state = down ? 'down' : 'up';
+      counts.agents[state]++;
+      counts.hosts[state] += hosts.length;
+    }
+    return counts;
+  }
+
   onChange(listener: (host: string, up: boolean) => void): void {
     this.#listeners.push(listener);
   }

@@ -1,3 +1,4 @@
+import { Registry } from 'prom-client';
 import type { Clock } from '../base/clock.ts';
 import { unavailable } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
@@ -13,6 +14,7 @@ import { joinTokenPurge } from './enrolment.ts';
 import type { Fleet, FleetListener, ImageDepot } from './fleet.ts';
 import { hostRoutes } from './host-routes.ts';
 import { attach } from './local-link.ts';
+import { addFleetGauges } from './metrics.ts';
 import { adoptGuests, desiredSpecs, findObject, specOf, tombstonePurge } from './objects.ts';
 import { ensure } from './orders.ts';
 import { Presence } from './presence.ts';
@@ -38,6 +40,7 @@ export interface FleetDependencies {
   readonly log: Log;
   readonly settings: Settings<typeof fleetOptions>;
   readonly images: ImageDepot;
+  readonly metrics?: Registry;
 }
 
 /** Starts what runs without being asked, and returns the function that ends it. */
@@ -68,7 +71,8 @@ function startBackground(context: FleetContext): () => Promise<void> {
   };
 }
 
-export async function startFleet({ db, clock, log, settings, images }: FleetDependencies): Promise<Fleet> {
+export async function startFleet(deps: FleetDependencies): Promise<Fleet> {
+  const { db, clock, log, settings, images, metrics = new Registry() } = deps;
   for (const schema of fleetSchemas) await migrate(db, schema);
   const presence = new Presence({ db, clock, log }, settings.DEFAULT.service_down_time * 1000);
   await db.write((tx) => presence.load(tx));
@@ -89,6 +93,7 @@ export async function startFleet({ db, clock, log, settings, images }: FleetDepe
   presence.onChange((_host, up) => {
     if (!up) context.replies.ringAll();
   });
+  addFleetGauges(metrics, context);
   const stopBackground = startBackground(context);
 
   return {

@@ -1,8 +1,10 @@
 import type { Clock } from '../base/clock.ts';
+import { messageOf } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import type { Database, WriteTx } from '../store/index.ts';
 import { CANCELLED, type Failure, type SagaDefinition, type Step, type StepContext } from './definition.ts';
 import { isFinished, moveSaga, promoteWaiting, type Position, type SagaRow } from './journal.ts';
+import type { SagaMeter } from './metrics.ts';
 import { afterFailure, afterSuccess, canTurnBack, pauseBefore, type Patience } from './transitions.ts';
 
 /** Leaves room for a year of retries in each saga, and for eight billion sagas in a safe integer. */
@@ -21,6 +23,7 @@ export interface Surroundings {
   readonly clock: Clock;
   readonly log: Log;
   readonly patience: Patience;
+  readonly meter: SagaMeter;
 }
 
 /** Drives one saga in this process until it ends or is taken over. */
@@ -62,13 +65,13 @@ export class Execution {
     try {
       while (!this.#abandoned && !isFinished(this.row)) await this.#advance();
     } catch (err) {
-      if (!(err instanceof Superseded)) this.#world.log.warn({ ...this.#where(), err }, 'a saga lost its journal');
+      if (!(err instanceof Superseded)) this.#world.log.warn({ ...whereIs(this.row), err }, 'a saga lost its journal');
     }
     this.#announce();
   }
 
   async #advance(): Promise<void> {
-    const { db, log, patience } = this.#world;
+    const { db, log, meter, patience } = this.#world;
     const from = this.row;
     const step = this.#definition.steps.find(({ name }) => name === from.step);
     if (!step) throw new Error(`Version ${from.version} of ${from.name} has no step ${from.step}.`);
@@ -85,9 +88,11 @@ export class Execution {
         if (this.row === from) throw journalError;
         return;
       }
-      if (to.status === 'stuck' && from.status !== 'stuck') log.error({ ...this.#where(), err }, 'a saga is stuck');
-      else if (to.attempts > 0) log.warn({ ...this.#where(), err }, 'a saga step failed and will be tried again');
-      else log.debug({ ...this.#where(), err }, 'a saga is being undone');
+      const where = whereIs(from);
+      if (!(err instanceof Error && err.name === CANCELLED)) meter.stepFailed(from);
+      if (to.status === 'stuck' && from.status !== 'stuck') log.error({ ...where, err }, 'a saga is stuck');
+      else if (to.attempts > 0) log.warn({ ...where, err }, 'a saga step failed and will be tried again');
+      else log.info({ ...where, cause: messageOf(err) }, 'a saga is being undone');
       if (to.status !== 'running') this.#announce({ error: err });
       return;
     }
@@ -132,6 +137,7 @@ export class Execution {
     const journaled = <T>(to: Position, body: (tx: WriteTx) => Promise<T>): Promise<T> =>
       this.#world.db.write(async (tx) => {
         await this.#move(tx, from, to);
+        tx.requestId = from.request_id ?? undefined;
         return body(tx);
       });
     const { status, step, epoch, attempts, failure, last_error } = from;
@@ -158,12 +164,23 @@ export class Execution {
     tx.afterCommit(() => {
       this.#cancelled ||= moved.cancelled === 1;
       if (to.step !== from.step || to.status !== from.status || to.epoch !== from.epoch) this.row = { ...from, ...to };
+      if (isFinished(to)) this.#reportEnd(Math.max(0, tx.now - from.created_at));
     });
   }
 
-  #where(): object {
-    return { saga: this.row.name, saga_id: this.row.id, resource: this.row.resource_id, step: this.row.step };
+  #reportEnd(ms: number): void {
+    const { row } = this;
+    this.#world.meter.finished(row, ms / 1000);
+    this.#world.log.info({ ...whereIs(row), step: undefined, outcome: row.status, ms }, 'a saga ended');
   }
 }
+
+const whereIs = ({ request_id, name, id, resource_id, step }: SagaRow): object => ({
+  request_id: request_id ?? undefined,
+  saga: name,
+  saga_id: id,
+  resource: resource_id,
+  step,
+});
 
 const cancellation = (): Error => named(CANCELLED, 'A later operation on the same resource cancelled this one.');

@@ -35,6 +35,8 @@ interface SagaTable extends Position {
   version: number;
   resource_id: string;
   input: string;
+  /** Of the request that it follows from, if any. */
+  request_id: string | null;
   /** When each step and undo ended, a line for each. A retry adds none, so it is at most twice as long as the saga. */
   trail: string;
   cancelled: Flag;
@@ -72,6 +74,7 @@ export const journalSchema: Schema = {
     create index sagas_finished on sagas (finished_at) where finished_at is not null;`,
     `alter table sagas add column trail ctext not null default '';
     create index sagas_history on sagas (resource_id, id);`,
+    'alter table sagas add column request_id ctext;',
   ],
 };
 
@@ -112,6 +115,7 @@ const insertUnlessBusy = prepared((tx, row: Omit<SagaRow, 'id'>) =>
 export async function insertSaga(tx: WriteTx, saga: NewSaga): Promise<SagaRow | undefined> {
   const row = {
     ...saga,
+    request_id: tx.requestId ?? null,
     epoch: 0,
     attempts: 0,
     failure: null,

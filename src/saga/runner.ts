@@ -1,3 +1,4 @@
+import { Registry } from 'prom-client';
 import type { Clock } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
 import { periodically, type Periodic } from '../base/periodic.ts';
@@ -5,6 +6,7 @@ import { migrate, type Database, type Purge, type ReadTx, type WriteTx } from '.
 import type { SagaDefinition } from './definition.ts';
 import { Execution, WAKE_CHANNEL, type Surroundings } from './execution.ts';
 import * as journal from './journal.ts';
+import { sagaMeter } from './metrics.ts';
 import * as reports from './reports.ts';
 import { timelineOf, type Timeline } from './timeline.ts';
 import { USUAL_PATIENCE, type Patience } from './transitions.ts';
@@ -17,6 +19,7 @@ export interface SagaSettings {
   readonly db: Database;
   readonly clock: Clock;
   readonly log: Log;
+  readonly metrics?: Registry;
   readonly patience?: Partial<Patience>;
   /** Wraps each definition as it is registered. The test kit injects its faults here. */
   readonly decorate?: <Input>(definition: SagaDefinition<Input>) => SagaDefinition<Input>;
@@ -48,8 +51,9 @@ export class Sagas {
   #upkeep: Periodic | undefined;
   #stopped = false;
 
-  private constructor({ db, clock, log, patience, decorate = (same) => same }: SagaSettings) {
-    this.#world = { db, clock, log, patience: { ...USUAL_PATIENCE, ...patience } };
+  private constructor({ db, clock, log, metrics = new Registry(), patience, decorate = (same) => same }: SagaSettings) {
+    const meter = sagaMeter(metrics, db, () => this.#executions.size);
+    this.#world = { db, clock, log, meter, patience: { ...USUAL_PATIENCE, ...patience } };
     this.#decorate = decorate;
     this.purges = [journal.sagaPurge(db)];
   }
@@ -167,7 +171,10 @@ export class Sagas {
     if (executions.length === 0) return;
     const held = executions.map(({ row }) => row);
     await this.#world.db
-      .write((tx) => journal.setLeases(tx, held, 0))
+      .write((tx) => {
+        tx.notify(WAKE_CHANNEL);
+        return journal.setLeases(tx, held, 0);
+      })
       .catch((err: unknown) => this.#world.log.warn({ err }, 'saga leases were left to run out'));
   }
 
@@ -191,6 +198,7 @@ export class Sagas {
     const taken = await journal.takeOrphans(tx, this.#definitions, TAKEN_AT_ONCE);
     tx.afterCommit(() => {
       this.#cancel(cancelled);
+      this.#world.meter.takenOver(taken.length);
       const takenIds = new Set(taken.map(({ id }) => id));
       // A run of ours that lost its lease can commit nothing more, so nobody should wait for it.
       for (const stale of this.#executions.keys()) if (takenIds.has(stale.row.id)) stale.abandon();

@@ -17,6 +17,8 @@ export interface ReadTx {
 export interface WriteTx extends ReadTx {
   /** The database's own clock, which all replicas share. For leases. */
   readonly now: number;
+  /** A body that serves a request may say so here. Each saga that it then starts logs under that id. */
+  requestId?: string | undefined;
   /** Runs once this unit is durable, in commit order and before any caller resumes. Never runs after a rollback. */
   afterCommit(effect: () => void): void;
   /** Wakes the listeners of `channel` in every replica after the commit. Only a hint: it can be lost. */

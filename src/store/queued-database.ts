@@ -3,6 +3,7 @@ import { unavailable } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import type { Database, EngineName, ReadTx, WriteTx } from './database.ts';
 import type { Answer, Engine, Notice } from './engine.ts';
+import type { WriteMeter } from './metrics.ts';
 import { Transaction } from './transaction.ts';
 import { refuseNesting, takeTurn, type Turn } from './turn.ts';
 
@@ -27,6 +28,7 @@ export class QueuedDatabase implements Database {
   readonly engine: EngineName;
   readonly #engine: Engine;
   readonly #log: Log;
+  readonly #meter: WriteMeter;
   readonly #listeners = new EventEmitter().setMaxListeners(0);
   readonly #reads: Job[] = [];
   readonly #writes: Job[] = [];
@@ -34,10 +36,11 @@ export class QueuedDatabase implements Database {
   readonly #writers = new Set<Promise<void>>();
   #closed = false;
 
-  constructor(engine: Engine, log: Log) {
+  constructor(engine: Engine, log: Log, meter: (queued: () => number) => WriteMeter) {
     this.engine = engine.name;
     this.#engine = engine;
     this.#log = log;
+    this.#meter = meter(() => this.#reads.length + this.#writes.length);
     engine.onNotice((notice) => {
       this.#announce(notice);
     });
@@ -110,6 +113,7 @@ export class QueuedDatabase implements Database {
   }
 
   async #writeTurn(turn: Turn): Promise<Outcome[]> {
+    const started = performance.now();
     const taken: Job[] = [];
     const outcomes: Outcome[] = [];
     // Nobody waits for a savepoint, which saves a round trip for each unit. All must have held before the commit.
@@ -139,8 +143,10 @@ export class QueuedDatabase implements Database {
       }
       if (savepoints.length > 0) await turn.wait(Promise.all(savepoints));
       await turn.wait(session.commit(outcomes.flatMap((outcome) => ('tx' in outcome ? outcome.tx.notices : []))));
+      this.#meter.committed(taken.length, (performance.now() - started) / 1000);
       return outcomes;
     } catch (error) {
+      this.#meter.failed();
       await turn.wait(session?.rollback());
       // When no unit could start, everything queued would wait out the same failure in turn.
       return (taken.length > 0 ? taken : this.#writes.splice(0)).map((job) => ({ job, error }));

@@ -1,5 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { Registry } from 'prom-client';
 import type { Clock } from '../base/clock.ts';
 import { OperatorError, fullMessageOf, isRefusal, messageOf } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
@@ -7,6 +8,7 @@ import { CELL_NAME } from './cell-name.ts';
 import type { Database } from './database.ts';
 import { lockDirectory } from './directory-lock.ts';
 import type { Engine } from './engine.ts';
+import { writeMeters } from './metrics.ts';
 import { QueuedDatabase } from './queued-database.ts';
 import { openSqlite } from './sqlite.ts';
 
@@ -22,6 +24,7 @@ export interface StoreSettings {
   readonly isLocked?: boolean;
   readonly clock: Clock;
   readonly log: Log;
+  readonly metrics?: Registry;
 }
 
 /** A cloud's databases. No transaction spans two. */
@@ -45,6 +48,7 @@ export async function openStore(settings: StoreSettings): Promise<Store> {
   const { directory, connection, cellConnections, foreign, clock, log } = settings;
   makeDirectory(directory);
   const unlock = settings.isLocked ? undefined : lockDirectory(directory);
+  const meterOf = writeMeters(settings.metrics ?? new Registry());
   const databases = new Map<string, Promise<Database>>();
 
   async function openEngine(name: string, label: string, url: string | undefined): Promise<Engine> {
@@ -57,7 +61,9 @@ export async function openStore(settings: StoreSettings): Promise<Store> {
   function open(name: string, label: string, url: string | undefined): Promise<Database> {
     let database = databases.get(name);
     if (!database) {
-      database = openEngine(name, label, url).then((engine) => new QueuedDatabase(engine, log));
+      database = openEngine(name, label, url).then(
+        (engine) => new QueuedDatabase(engine, log, (queued) => meterOf(name, queued)),
+      );
       databases.set(name, database);
       database.catch(() => databases.delete(name));
     }

@@ -44,15 +44,16 @@ export function managementRoutes(world: World, operations: Operations): Route[] 
       path: '/v1/nodes/:node/management/boot_device',
       ...on('set_boot_device'),
       body: closed({ boot_device: Type.String({ maxLength: 64 }), persistent: Type.Optional(persistence.schema) }),
-      async handle({ caller: { userId }, resource, body, signal }) {
+      async handle({ caller: { userId }, resource, body, signal, requestId }) {
         const choice = {
           device: parseBootDevice(body.boot_device),
           persistent: persistence.read(body.persistent ?? null, 'persistent'),
         };
         await drivers.hardwareOf(resource).validate(resource, signal());
-        await db.write(async (tx) =>
-          operations.bootDevice(tx, await getIdleNode(tx, resource.uuid), { choice, userId }),
-        );
+        await db.write(async (tx) => {
+          tx.requestId = requestId;
+          await operations.bootDevice(tx, await getIdleNode(tx, resource.uuid), { choice, userId });
+        });
         const { last_error } = await atRest(world, resource.uuid, signal());
         if (last_error !== null) throw unavailable(last_error);
       },

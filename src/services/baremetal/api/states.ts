@@ -131,7 +131,7 @@ export const stateRoutes = (world: World, operations: Operations): Route[] => [
     query: [],
     ...onNode(world.db, 'baremetal:node:set_provision_state'),
     body: provisionBody,
-    async handle({ caller: { userId }, resource, body, version, signal }) {
+    async handle({ caller: { userId }, resource, body, version, signal, requestId }) {
       const transition = transitionOf(body, version, userId);
       const { verb } = transition;
       if (resource.reservation === null) checkStart(resource, verb);
@@ -140,6 +140,7 @@ export const stateRoutes = (world: World, operations: Operations): Route[] => [
         await world.drivers.hardwareOf(resource).validate(resource, signal());
       const entry = { node_uuid: resource.uuid, user_id: userId, event_type: 'provisioning' };
       await recordingRefusal(world, entry, `${verb} the node`, async (tx) => {
+        tx.requestId = requestId;
         const node = await getIdleNode(tx, resource.uuid);
         if (verb === 'deploy') checkInstanceTraits(node);
         const { configdrive } = body;
@@ -158,10 +159,11 @@ export const stateRoutes = (world: World, operations: Operations): Route[] => [
       target: Type.Enum(POWER_TARGETS),
       timeout: since(features.softPower, nullable(Type.Integer({ minimum: 1, maximum: LONGEST_WAIT_SECONDS }))),
     }),
-    async handle({ caller: { userId }, resource, body: { target, timeout }, version, signal }) {
+    async handle({ caller: { userId }, resource, body: { target, timeout }, version, signal, requestId }) {
       if (target.startsWith('soft')) requireVersion(version, features.softPower, `The target ${target}`);
       await world.drivers.hardwareOf(resource).validate(resource, signal());
       await world.db.write(async (tx) => {
+        tx.requestId = requestId;
         const order = { target, userId, timeoutSeconds: timeout ?? undefined };
         await operations.power(tx, await getIdleNode(tx, resource.uuid), order, {
           target_power_state: stateAfter(target),

@@ -2,7 +2,7 @@ import { Type } from 'typebox';
 import { badRequest, unavailable } from '../../../base/errors.ts';
 import { isUuid } from '../../../base/ids.ts';
 import { clip } from '../../../base/text.ts';
-import { closed, nullable, route, since, uuid, type Caller, type Route } from '../../../http/index.ts';
+import { closed, nullable, route, since, uuid, type CallerRequest, type Route } from '../../../http/index.ts';
 import type { WriteTx } from '../../../store/index.ts';
 import { getIdleNode } from '../db/nodes.ts';
 import { attachments } from '../db/tables.ts';
@@ -31,13 +31,21 @@ export function vifRoutes(world: World, operations: Operations): Route[] {
   async function carryOut(
     verb: 'attach' | 'detach',
     vifId: string,
-    { caller, resource, signal }: { caller: Caller; resource: Node; signal: () => AbortSignal },
+    {
+      caller,
+      resource,
+      signal,
+      requestId,
+    }: Pick<CallerRequest, 'caller' | 'signal' | 'requestId'> & { resource: Node },
     change: (tx: WriteTx, node: Node) => Promise<boolean>,
   ): Promise<void> {
     const entry = { node_uuid: resource.uuid, user_id: caller.userId, event_type: 'vif' };
     const aim = `${verb} VIF ${clip(vifId)}`;
-    if (!(await recordingRefusal(world, entry, aim, async (tx) => change(tx, await getIdleNode(tx, resource.uuid)))))
-      return;
+    const hasStarted = await recordingRefusal(world, entry, aim, async (tx) => {
+      tx.requestId = requestId;
+      return change(tx, await getIdleNode(tx, resource.uuid));
+    });
+    if (!hasStarted) return;
     const { last_error } = await atRest(world, resource.uuid, signal());
     const attached = await db.read((tx) => attachments.find(tx, { vif_id: vifId, node_uuid: resource.uuid }));
     if (Boolean(attached) !== (verb === 'attach'))

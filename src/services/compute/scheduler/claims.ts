@@ -20,7 +20,7 @@ import type { Placed } from './scheduler.ts';
 export interface ClaimDeps {
   readonly placement: Pick<Placement, 'index' | 'claim' | 'heldBy' | 'release'>;
   readonly hosts: Pick<HostDirectory, 'named' | 'countServer'>;
-  readonly decisions: Pick<Decisions, 'record' | 'addReschedule'>;
+  readonly decisions: Pick<Decisions, 'record' | 'addReschedule' | 'timed'>;
   readonly networks: Pick<Networks, 'portProviders' | 'setPortProviders'>;
   readonly census: ImageCensus | undefined;
   readonly portRules: PortRules;

@@ -36,7 +36,7 @@ export interface SchedulerDeps {
   readonly settings: SchedulerSettings;
   readonly placement: Pick<Placement, 'index' | 'catchUp' | 'claim' | 'heldBy' | 'release'>;
   readonly hosts: Pick<HostDirectory, 'revision' | 'all' | 'named' | 'aggregates' | 'catchUp' | 'countServer'>;
-  readonly decisions: Pick<Decisions, 'record' | 'addReschedule'>;
+  readonly decisions: Pick<Decisions, 'record' | 'addReschedule' | 'timed'>;
   readonly networks: Pick<Networks, 'portProviders' | 'setPortProviders'>;
   /** The hosts of a cell that is not up are removed, with that reason. */
   readonly cellIsUp?: (cell: string) => boolean;

@@ -118,8 +118,8 @@ export class Placer {
 
   /** Requests for several servers take turns, or two of them could each hold half of the room for ever. */
   #plan(planning: Planning): Promise<Plan> {
-    if (planning.serverIds.length < 2) return plan(this.#deps.decider, planning);
-    const planned = this.#batches.then(() => plan(this.#deps.decider, planning));
+    if (planning.serverIds.length < 2) return plan(this.#deps, planning);
+    const planned = this.#batches.then(() => plan(this.#deps, planning));
     this.#batches = planned.catch(() => undefined);
     return planned;
   }

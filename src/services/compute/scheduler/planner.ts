@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { newSeed } from '../../../base/random.ts';
+import type { Decisions } from '../../../decisions/index.ts';
 import type { Explanation } from '../../../scheduling/index.ts';
 import { portProvidersIn } from '../model/port-demands.ts';
 import type { Decider, Outcome, Situation } from './decider.ts';
@@ -26,8 +27,13 @@ export interface Planning extends Pick<Situation, 'neighbours' | 'consulted'> {
 /** A request for many servers lets other work in after this long. */
 const SLICE_MS = 10;
 
+interface PlannerDeps {
+  readonly decider: Decider;
+  readonly decisions: Pick<Decisions, 'timed'>;
+}
+
 /** Decides for each server in turn, with the earlier ones counted. For one server it never yields. */
-export async function plan(decider: Decider, planning: Planning): Promise<Plan> {
+export async function plan({ decider, decisions }: PlannerDeps, planning: Planning): Promise<Plan> {
   const { request, serverIds, choices, assumed, neighbours, consulted } = planning;
   const made: Omit<Proposal, 'alternates'>[] = [];
   let last: Outcome['found'];
@@ -38,7 +44,7 @@ export async function plan(decider: Decider, planning: Planning): Promise<Plan> 
       sliceEnd = performance.now() + SLICE_MS;
     }
     const situation = { neighbours, consulted, assumed: assumed(), remaining: serverIds.length - made.length };
-    const { explanation, found } = decider.decide(request, newSeed(), situation);
+    const { explanation, found } = decisions.timed('server', () => decider.decide(request, newSeed(), situation));
     if (!found) {
       const batch = serverIds.length > 1 ? { requested: serverIds.length, fitted: made.length } : undefined;
       return { refusal: { ...explanation, batch } };

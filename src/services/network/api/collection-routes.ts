@@ -66,7 +66,7 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
 
   /** Runs `body`, which gives ids, and shows those resources once all that it left to await has ended. */
   async function writeAndShow(
-    { caller, query }: Pick<CallerRequest, 'caller' | 'query'>,
+    { caller, query, requestId }: Pick<CallerRequest, 'caller' | 'query' | 'requestId'>,
     body: (tx: WriteTx, awaitLater: AwaitLater) => Promise<string[]>,
   ) {
     async function show(tx: ReadTx, ids: readonly string[]) {
@@ -75,6 +75,7 @@ export function collectionRoutes<Row extends StandardRow, Create extends TObject
       return ids.length > 0 ? present(tx, collection, caller, rows, query.all('fields')) : [];
     }
     const { ids, pending, views } = await db.write(async (tx) => {
+      tx.requestId = requestId;
       const pending: (() => Promise<void>)[] = [];
       const ids = await body(tx, (later) => later && pending.push(later));
       return { ids, pending, views: pending.length === 0 ? await show(tx, ids) : undefined };

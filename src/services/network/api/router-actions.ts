@@ -81,6 +81,7 @@ export function routerActionRoutes(world: Routing): Route[] {
       body,
       async handle(request) {
         const { reply, confirmation } = await write(request, async (tx, row) => {
+          tx.requestId = request.requestId;
           refuseWhileMoving(row);
           const before = await routerState(tx, row);
           const { reply, addition } = await act({ tx, row, before, caller: request.caller, body: request.body });

@@ -95,9 +95,11 @@ export async function placeRouter(
   const leaving = world.settings.allow_automatic_l3agent_failover ? held.filter(({ alive }) => !alive) : [];
   const present = held.filter((host) => !leaving.includes(host));
   const others = all.filter((host) => !present.includes(host));
-  const { survivors, steps } = narrow([{ name: 'gateway', prepare: gatewayCheck }], router, others);
   const seed = newSeed();
-  const { picked, because } = ask(provider, { router, present, candidates: survivors, random: seededRandom(seed) });
+  const { steps, picked, because } = world.decisions.timed('router', () => {
+    const { survivors, steps } = narrow([{ name: 'gateway', prepare: gatewayCheck }], router, others);
+    return { steps, ...ask(provider, { router, present, candidates: survivors, random: seededRandom(seed) }) };
+  });
 
   const hosts = [...present, ...picked, ...leaving.slice(picked.length)];
   const changed = picked.length > 0 || hosts.length < router.hosts.length;

@@ -9,7 +9,7 @@ export interface RoutingWorld {
   readonly db: Database;
   readonly clock: Clock;
   readonly log: Log;
-  readonly decisions: Pick<Decisions, 'record'>;
+  readonly decisions: Pick<Decisions, 'record' | 'timed'>;
   readonly settings: RouterSettings;
   readonly providers: readonly Provider[];
 }

@@ -76,18 +76,22 @@ export function registerShareSagas(deps: ShareSagaDeps): ShareSagas {
   }
 
   const operations: ShareOperations = {
-    async create(tx, { id }) {
+    async create(tx, { id, request_id }) {
+      tx.requestId = request_id;
       await creating.start(tx, id, { shareId: id });
     },
     async resize(tx, share, sizeGb, request_id) {
+      tx.requestId = request_id;
       await setShare(tx, share.id, { request_id });
       await resize(tx, { ...share, request_id }, sizeGb);
     },
     async updateAccess(tx, { id }, request_id) {
+      tx.requestId = request_id;
       await setShare(tx, id, { request_id });
       await adjust(tx, id);
     },
     async delete(tx, { id }, { force, requestId: request_id }) {
+      tx.requestId = request_id;
       await setShare(tx, id, { status: 'deleting', request_id });
       await deleting.preempt(tx, id, { shareId: id, force });
     },

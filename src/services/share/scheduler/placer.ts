@@ -28,7 +28,7 @@ const SPARE_ALTERNATES = 4;
 
 export interface PlacerDeps {
   readonly db: Database;
-  readonly decisions: Pick<Decisions, 'record' | 'addReschedule'>;
+  readonly decisions: Pick<Decisions, 'record' | 'addReschedule' | 'timed'>;
   readonly pools: PoolDirectory;
   readonly filters: Readonly<Record<'create' | 'extend', readonly PoolFilter[]>>;
   readonly weighers: readonly PoolWeigher[];
@@ -81,11 +81,9 @@ export class Placer {
   /** Gives the share a pool and claims its space, if any pool fits. Records why either way. */
   async place(tx: WriteTx, share: ShareRow, advice: readonly PoolWeigher[]): Promise<Explanation> {
     const request = await requestOf(tx, share);
-    const { chosen, alternates, explanation } = this.decide(
-      request,
-      await this.#deps.pools.within(tx),
-      advice,
-      newSeed(),
+    const pools = await this.#deps.pools.within(tx);
+    const { chosen, alternates, explanation } = this.#deps.decisions.timed('share', () =>
+      this.decide(request, pools, advice, newSeed()),
     );
     await this.#record(tx, share, 'create', explanation);
     const retries = { attempts: this.#deps.maxAttempts - 1, pools: alternates };

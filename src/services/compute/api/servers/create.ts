@@ -203,6 +203,7 @@ export function createRoute(
           await insertServer(tx, server);
           await recordAction(tx, action);
           await checkPortNetworks(tx, networks, id, given);
+          tx.requestId = action.requestId;
           await boot.start(tx, id, { action, together: count > 1 });
           made.push(server);
         }

@@ -29,7 +29,7 @@ export type Accept = (tx: WriteTx, mapping: MappingRow) => Promise<Started | und
  */
 export async function startOperation(
   { db, lookup }: Needs<'db' | 'lookup'>,
-  { caller, params: { id } }: CallerRequest<':id'>,
+  { caller, params: { id }, requestId }: CallerRequest<':id'>,
   check: (located: Located) => Accept | Promise<Accept>,
 ): Promise<void> {
   // The last operation's saga stays active for a moment after the server looks idle.
@@ -40,6 +40,7 @@ export async function startOperation(
     return db.write(async (tx) => {
       const mapping = await findMapping(tx, id);
       if (!mapping) throw noSuchServer(id);
+      tx.requestId = requestId;
       return accept(tx, mapping);
     });
   });

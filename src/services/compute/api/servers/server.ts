@@ -27,6 +27,7 @@ export function serverRoutes(deps: Needs<'db' | 'clock' | 'lookup' | 'hosts' | '
     await db.write(async (tx) => {
       if ((await findMapping(tx, server.id))?.deleting !== 0) return;
       await updateMapping(tx, server.id, { deleting: 1 });
+      tx.requestId = request.requestId;
       await deletion.preempt(tx, server.id, actionFor(request, server.id, 'delete', clock.now()));
     });
     // Clients that wait for a delete take a status of ERROR to mean that it failed.
