@@ -2,7 +2,7 @@ import type { TSchema } from 'typebox';
 import { Check } from 'typebox/schema';
 import { Agent as Connections, request, type Dispatcher } from 'undici';
 import type { Clock } from '../base/clock.ts';
-import { Refusal, isRefusal, messageOf, systemCodeOf } from '../base/errors.ts';
+import { Refusal, isRefusal, isUntrusted, messageOf, systemCodeOf } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { clip } from '../base/text.ts';
 import { PROTOCOL_VERSION } from '../protocol/messages.ts';
@@ -89,7 +89,8 @@ export class ControlPlane {
       } catch (error) {
         signal.throwIfAborted();
         if (!retries(error)) throw error;
-        const fields = { url: this.#settings.url, cause: messageOf(error) || systemCodeOf(error) };
+        const advice = isUntrusted(error) ? 'Name the authority that signed its certificate with --cacert.' : undefined;
+        const fields = { url: this.#settings.url, cause: messageOf(error) || systemCodeOf(error), advice };
         if (!this.#away) this.#settings.log.warn(fields, 'cannot work with the control plane, and will keep trying');
         this.#away = true;
         await this.#pause(failures, signal);

@@ -21,7 +21,9 @@ export interface HostSettings {
   /** Of Berth's own API. */
   readonly url: string;
   readonly name: string;
+  /** The authorities to trust, in PEM, and the path that they came from, which the next start may need. */
   readonly ca?: string | undefined;
+  readonly cacert?: string | undefined;
   /** Called only if the control plane does not know this host. */
   readonly joinToken: () => Promise<string>;
   readonly openDrivers: (images: ImageAccess) => Promise<{ drivers: Drivers; report: AgentReport }>;
@@ -32,12 +34,12 @@ export interface HostSettings {
   readonly log: Log;
 }
 
-function identityFor({ directory, url, name }: HostSettings): Identity {
+function identityFor({ directory, url, cacert, name }: HostSettings): Identity {
   const stored = readIdentity(directory);
   if (stored?.joined && stored.name !== name) {
     throw new OperatorError(`${directory} belongs to host ${stored.name}. Give host ${name} another --state-dir.`);
   }
-  return { url, name, credential: stored?.credential ?? newCredential(), joined: stored?.joined ?? false };
+  return { url, cacert, name, credential: stored?.credential ?? newCredential(), joined: stored?.joined ?? false };
 }
 
 /** Runs until `stop` aborts. Rejects with an `OperatorError` if the cloud will not have this host. */

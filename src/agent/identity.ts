@@ -8,6 +8,8 @@ import { readJson, replaceFile } from './files.ts';
 const identitySchema = Type.Object({
   /** Of Berth's own API. */
   url: Type.String(),
+  /** The path of the private authority that `url` is trusted by. */
+  cacert: Type.Optional(Type.String()),
   name: Type.String(),
   credential: Type.String(),
   /** False from when the credential is made until a control plane has accepted it. */

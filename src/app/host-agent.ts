@@ -11,7 +11,7 @@ import { systemClock as clock } from '../base/clock.ts';
 import { OperatorError, messageOf } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { periodically } from '../base/periodic.ts';
-import { readTextFile } from '../base/text-file.ts';
+import { readAuthorities } from '../client/authorities.ts';
 import type { OvsdbAddress } from '../ovsdb/index.ts';
 import type { AgentReport, HostReport } from '../protocol/host-report.ts';
 import type { Membership } from '../protocol/wire.ts';
@@ -20,7 +20,6 @@ import { findChassis } from './host-chassis.ts';
 import { serveShares, type ShareOptions } from './host-shares.ts';
 
 const TIDY_MS = 10_000;
-const MAX_PEM_BYTES = 4 * 2 ** 20;
 /** Nova's. */
 const USUAL = { allocationRatio: { VCPU: 4 }, reserved: { MEMORY_MB: 512 } };
 
@@ -41,7 +40,7 @@ export interface HostAgentOptions extends ShareOptions {
 }
 
 /** Where the cloud is and how to join it, given what the state directory remembers. */
-export type FindCloud = (stored: Identity | undefined) => Promise<Pick<HostSettings, 'url' | 'joinToken'>>;
+export type FindCloud = (stored: Identity | undefined) => Promise<Pick<HostSettings, 'url' | 'joinToken' | 'cacert'>>;
 
 /** Root uses the system's libvirt, whose QEMU cannot enter a home directory. Anyone else uses their own. */
 function defaults(): { stateDir: string; libvirtUri: string } {
@@ -73,9 +72,8 @@ export async function runHostAgent(
   { findCloud, log, print }: { findCloud: FindCloud; log: Log; print: (text: string) => void },
   stop: AbortSignal,
 ): Promise<void> {
-  const { stateDir, libvirtUri: uri, virtType, imageCacheGb, cacert } = { ...defaults(), ...options };
+  const { stateDir, libvirtUri: uri, virtType, imageCacheGb } = { ...defaults(), ...options };
   const directory = resolve(stateDir);
-  const ca = cacert === undefined ? undefined : readTextFile(cacert, MAX_PEM_BYTES);
   const undos: (() => Promise<void> | void)[] = [claim(directory)];
 
   async function openHypervisor(name: string, images: ImageAccess): Promise<[LibvirtHypervisor, HostReport]> {
@@ -120,7 +118,11 @@ export async function runHostAgent(
   try {
     const stored = readIdentity(directory);
     const name = options.name ?? (stored?.joined ? stored.name : hostname());
-    const host = { ...(await findCloud(stored)), directory, name, ca, onMember, clock, log };
+    const cloud = await findCloud(stored);
+    const named = options.cacert ?? cloud.cacert ?? (cloud.url === stored?.url ? stored.cacert : undefined);
+    const cacert = named ? resolve(named) : undefined;
+    const ca = cacert && cloud.url.startsWith('https:') ? readAuthorities(cacert) : undefined;
+    const host = { ...cloud, directory, name, cacert, ca, onMember, clock, log };
     await runHost({ ...host, openDrivers: (images) => openDrivers(name, images) }, stop);
   } finally {
     for (const undo of undos.reverse()) await undo();

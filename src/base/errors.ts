@@ -78,3 +78,7 @@ export function fullMessageOf(error: unknown): string {
 export function systemCodeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
+
+/** Whether a connection failed because no known authority signed the server's certificate. */
+export const isUntrusted = (error: unknown): boolean =>
+  /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(systemCodeOf(error) ?? '');

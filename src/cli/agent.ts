@@ -94,7 +94,11 @@ function cloudFinder(options: AgentOptions, command: Command, log: Log): FindClo
 
   async function asAdmin(): ReturnType<FindCloud> {
     const cloud = await connectToCloud(options);
-    return { url: url ?? cloud.berthUrl, joinToken: async () => (await createJoinToken(cloud, { cell, zone })).token };
+    return {
+      url: url ?? cloud.berthUrl,
+      cacert: cloud.cacert,
+      joinToken: async () => (await createJoinToken(cloud, { cell, zone })).token,
+    };
   }
 
   return async (stored) => {
@@ -120,7 +124,12 @@ export function addAgentCommand(program: Command): void {
         .conflicts('osCloud'),
     )
     .addOption(new Option('--token-file <file>', 'a file that holds the join token').conflicts(['token', 'osCloud']))
-    .addOption(new Option('--cacert <file>', 'the certificate authority to trust, in PEM').env('OS_CACERT'))
+    .addOption(
+      new Option(
+        '--cacert <file>',
+        'the certificate authority to trust, in PEM (default: that of --os-cloud, or the last one used)',
+      ).env('OS_CACERT'),
+    )
     .option('--name <name>', "the host's name (default: the machine's)", hostName)
     .addOption(cellOption())
     .addOption(zoneOption())

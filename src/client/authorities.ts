@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { FileError, systemCodeOf } from '../base/errors.ts';
+import { FileError } from '../base/errors.ts';
 import { readTextFile } from '../base/text-file.ts';
 
 export const MAX_PEM_BYTES = 4 * 2 ** 20;
@@ -28,7 +28,3 @@ export function readAuthorities(path: string): string {
   }
   return pem;
 }
-
-/** Whether a connection failed because no known authority signed the server's certificate. */
-export const isUntrusted = (error: unknown): boolean =>
-  /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(systemCodeOf(error) ?? '');

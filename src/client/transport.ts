@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { Agent, request } from 'undici';
-import { OperatorError, messageOf, systemCodeOf } from '../base/errors.ts';
+import { OperatorError, isUntrusted, messageOf, systemCodeOf } from '../base/errors.ts';
 import { readTextFile } from '../base/text-file.ts';
 import { parseBoolean, parseNumber } from '../base/text.ts';
-import { MAX_PEM_BYTES, isUntrusted, readAuthorities } from './authorities.ts';
+import { MAX_PEM_BYTES, readAuthorities } from './authorities.ts';
 import { cloudErrorOf, parseJson, printable } from './cloud-error.ts';
 import { spelling, type CloudSettings } from './settings.ts';
 
@@ -38,8 +38,19 @@ function parseSeconds(text: string): number | undefined {
   return seconds > 0 && seconds <= MAX_TIMEOUT_SECONDS ? seconds : undefined;
 }
 
+const expandHome = (path: string): string => path.replace(/^~(?=\/)/, homedir);
+
+/** As in Python's requests, `verify` may be the authority's path. */
+const verifyIsPath = ({ values }: CloudSettings): boolean => /[/.]/.test(values.get('verify') ?? '');
+
+/** The file or directory of the authorities that a cloud's settings name. */
+export function cacertOf(cloud: CloudSettings): string | undefined {
+  const given = cloud.values.get('cacert') ?? (verifyIsPath(cloud) ? cloud.values.get('verify') : undefined);
+  return given && expandHome(given);
+}
+
 function readPem(given: string): string | undefined {
-  const path = given.replace(/^~(?=\/)/, homedir);
+  const path = expandHome(given);
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return readAuthorities(path);
   const text = readTextFile(path, MAX_PEM_BYTES);
   return text.includes('-----BEGIN ') ? text : undefined;
@@ -49,10 +60,8 @@ function tlsOf(cloud: CloudSettings) {
   const pem = (name: string) => read(cloud, name, 'the path of a PEM file', readPem);
   const flag = (name: string) => read(cloud, name, 'true or false', parseBoolean);
   const cert = pem('cert');
-  // As in Python's requests, `verify` may be the authority's path.
-  const verifyIsPath = /[/.]/.test(cloud.values.get('verify') ?? '');
-  const rejectUnauthorized = (verifyIsPath || flag('verify') !== false) && flag('insecure') !== true;
-  const ca = rejectUnauthorized ? (pem('cacert') ?? (verifyIsPath ? pem('verify') : undefined)) : undefined;
+  const rejectUnauthorized = (verifyIsPath(cloud) || flag('verify') !== false) && flag('insecure') !== true;
+  const ca = rejectUnauthorized ? (pem('cacert') ?? (verifyIsPath(cloud) ? pem('verify') : undefined)) : undefined;
   return { ca, cert, key: pem('key') ?? cert, rejectUnauthorized };
 }
 

@@ -1,12 +1,14 @@
 import { CloudError } from '../../client/cloud-error.ts';
 import { endpointOf, hasEndpoint, identityUrlOf, loginFor, type Session } from '../../client/session.ts';
 import type { CloudSettings } from '../../client/settings.ts';
-import { transportFor } from '../../client/transport.ts';
+import { cacertOf, transportFor } from '../../client/transport.ts';
 import { versionHeader, versionedUrl } from '../../client/versioned-url.ts';
 
 export interface CloudClient {
   /** Where Berth's own API is, such as `http://cloud:8770/berth`. */
   readonly berthUrl: string;
+  /** The path of the private authority that it is trusted by. */
+  readonly cacert: string | undefined;
   /** Whether Berth, and not a Keystone, answered the login. */
   readonly isBerth: boolean;
   /** Absent when the login is not to a project. */
@@ -48,6 +50,7 @@ export async function connect(cloud: CloudSettings): Promise<CloudClient> {
 
   return {
     berthUrl,
+    cacert: cacertOf(cloud),
     isBerth: session.issuedByBerth,
     projectId: session.projectId,
     userId: session.userId,

@@ -1,8 +1,8 @@
 import { Agent, request, type Dispatcher } from 'undici';
 import type { Clock } from '../../../base/clock.ts';
 import { withDeadline } from '../../../base/deadline.ts';
-import { messageOf, systemCodeOf } from '../../../base/errors.ts';
-import { isUntrusted, readAuthorities } from '../../../client/authorities.ts';
+import { isUntrusted, messageOf, systemCodeOf } from '../../../base/errors.ts';
+import { readAuthorities } from '../../../client/authorities.ts';
 import { printable } from '../../../client/cloud-error.ts';
 import type { WebhookSettings } from './options.ts';
 

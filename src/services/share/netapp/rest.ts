@@ -1,10 +1,10 @@
 import { Agent, STATUS_CODES, request, type IncomingMessage } from 'node:http';
 import { Agent as TlsAgent } from 'node:https';
 import { isIPv6 } from 'node:net';
-import { OperatorError, messageOf, systemCodeOf } from '../../../base/errors.ts';
+import { OperatorError, isUntrusted, messageOf, systemCodeOf } from '../../../base/errors.ts';
 import type { Option } from '../../../base/options.ts';
 import { clip } from '../../../base/text.ts';
-import { isUntrusted, readAuthorities } from '../../../client/authorities.ts';
+import { readAuthorities } from '../../../client/authorities.ts';
 import { parseJson, printable } from '../../../client/cloud-error.ts';
 
 const MAX_REPLY_BYTES = 8 * 2 ** 20;
