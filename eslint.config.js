@@ -13,7 +13,7 @@ export default defineConfig(
   },
   { files: ['test/**/*.ts'], extends: [typescript.configs.recommended] },
   {
-    files: ['src/**/*.ts', 'bench/**/*.ts', 'console/src/**/*.{ts,tsx}'],
+    files: ['src/**/*.ts', 'bench/**/*.ts', 'scripts/**/*.ts', 'console/src/**/*.{ts,tsx}'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

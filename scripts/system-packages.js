@@ -39,6 +39,8 @@ const PACKAGES = {
   mtools: onPath('mcopy'),
   genisoimage: onPath('genisoimage'),
   openssl: onPath('openssl'),
+  'nginx-light': onPath('nginx'),
+  systemd: onPath('systemd-analyze'),
   'python3-oslo.messaging': hasModule('oslo_messaging'),
   // What the unpacked cloud-init imports.
   'python3-configobj': hasModule('configobj'),

@@ -21,6 +21,7 @@ import { loadPolicy, type Configuration } from './config/index.ts';
 import { consoleRoutes } from './console-files.ts';
 import { fixRoutes } from './fixes/routes.ts';
 import { onceForTheCloud } from './once.ts';
+import { openApiRoute } from './openapi-route.ts';
 import { operatorRoutes } from './operator-routes.ts';
 import { startParts, type Parts } from './parts.ts';
 import { permissionRoutes } from './permission-routes.ts';
@@ -149,6 +150,7 @@ async function assemble(plan: CloudPlan, parts: Parts): Promise<Cloud> {
   onStop(() => purging.stop());
 
   const berthRoutes = [
+    openApiRoute,
     ...auditing,
     ...permissionRoutes(rules),
     ...operatorRoutes({ ...base, sagas }),

@@ -45,6 +45,7 @@ export function operatorRoutes({ db, clock, sagas }: { db: Database; clock: Cloc
     route({
       method: 'GET',
       path: '/v1/operations',
+      summary: 'List the unfinished operations',
       policy: 'berth:operations:list',
       query: ['sort_key', 'limit', 'offset'],
       async handle({ query }) {
@@ -56,6 +57,7 @@ export function operatorRoutes({ db, clock, sagas }: { db: Database; clock: Cloc
     route({
       method: 'GET',
       path: '/v1/operations/summary',
+      summary: 'Count the unfinished operations',
       policy: 'berth:operations:list',
       query: [],
       handle: async () => ({ summary: await db.read((tx) => sagas.tally(tx)) }),
@@ -63,6 +65,7 @@ export function operatorRoutes({ db, clock, sagas }: { db: Database; clock: Cloc
     route({
       method: 'GET',
       path: '/v1/operations/:id',
+      summary: "An operation's timeline",
       policy: 'berth:operations:list',
       query: [],
       async handle({ params: { id } }) {
@@ -74,6 +77,7 @@ export function operatorRoutes({ db, clock, sagas }: { db: Database; clock: Cloc
     route({
       method: 'POST',
       path: '/v1/operations/:id/retry',
+      summary: 'Try a step that has failed again now',
       policy: 'berth:operations:retry',
       status: 202,
       async handle({ params: { id } }) {

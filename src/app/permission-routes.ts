@@ -10,6 +10,7 @@ export function permissionRoutes(tables: readonly RuleTable[]): Route[] {
     route({
       method: 'GET',
       path: '/v1/permissions',
+      summary: 'The policy rules that allow the caller',
       policy: SHOW,
       query: [],
       handle({ caller }) {

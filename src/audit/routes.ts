@@ -37,6 +37,7 @@ export const auditRoute = (scope: Scope): Route =>
   route({
     method: 'GET',
     path: '/v1/audit',
+    summary: 'Compare the records with each other and with the hosts',
     policy: 'berth:audit',
     query: [],
     async handle(): Promise<AuditReport> {
@@ -55,6 +56,7 @@ export function auditRoutes(
     route({
       method: 'POST',
       path: '/v1/audit/repair',
+      summary: 'Repair what the audit finds',
       policy: 'berth:audit:repair',
       query: [],
       async handle(): Promise<AuditReport> {

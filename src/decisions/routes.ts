@@ -62,6 +62,7 @@ export const decisionRoutes = (db: Database): Route[] => [
   route({
     method: 'GET',
     path: '/v1/decisions',
+    summary: 'Search the decisions, newest first',
     policy: LIST,
     query: ['search', 'type', 'outcome', 'project_id', 'limit', 'marker'],
     async handle(request): Promise<DecisionList> {
@@ -76,6 +77,7 @@ export const decisionRoutes = (db: Database): Route[] => [
   route({
     method: 'GET',
     path: '/v1/decisions/:id',
+    summary: 'Why a resource was placed as it was, or was not',
     query: [],
     ...decisionGuard(db),
     handle: ({ resource: { found, target }, caller }) => ({

@@ -27,17 +27,19 @@ export function agentImageRoutes({ db }: FleetContext, images: ImageDepot): Rout
     openRoute({
       method: 'GET',
       path,
+      summary: 'Fetch the image of a guest',
       open,
       async handle(request) {
         if (!(await isNamed(request, readBy))) throw forbidden('A host may fetch only the images of its own guests.');
         const body = await images.openData(request.params.id);
-        return new Reply({ headers: { 'content-type': 'application/octet-stream' }, body });
+        return new Reply<typeof body>({ headers: { 'content-type': 'application/octet-stream' }, body });
       },
     }),
 
     openRoute({
       method: 'PUT',
       path,
+      summary: 'Store the disk of a guest that is moving',
       open,
       query: ['format'],
       async handle(request) {

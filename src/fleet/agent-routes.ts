@@ -88,6 +88,7 @@ export function agentRoutes(context: FleetContext): Route[] {
     openRoute({
       method: 'POST',
       path: AGENT_PATHS.join,
+      summary: 'Join the cloud as a host',
       open: 'The body holds a join token.',
       body: joinRequest,
       async handle({ body }) {
@@ -101,6 +102,7 @@ export function agentRoutes(context: FleetContext): Route[] {
     openRoute({
       method: 'POST',
       path: AGENT_PATHS.report,
+      summary: 'Report what a host offers',
       open,
       body: reportRequest,
       handle: (request) =>
@@ -115,6 +117,7 @@ export function agentRoutes(context: FleetContext): Route[] {
     openRoute({
       method: 'POST',
       path: AGENT_PATHS.poll,
+      summary: 'Wait for orders and questions',
       open,
       routine: 'long-poll',
       body: pollRequest,
@@ -127,6 +130,7 @@ export function agentRoutes(context: FleetContext): Route[] {
     openRoute({
       method: 'POST',
       path: AGENT_PATHS.results,
+      summary: 'Report how orders ended',
       open,
       routine: 'call',
       body: resultsRequest,
@@ -140,6 +144,7 @@ export function agentRoutes(context: FleetContext): Route[] {
     openRoute({
       method: 'POST',
       path: AGENT_PATHS.answers,
+      summary: 'Answer a question',
       open,
       routine: 'call',
       body: answerRequest,

@@ -73,6 +73,7 @@ export function hostRoutes(context: FleetContext): Route[] {
     route({
       method: 'GET',
       path: '/v1/hosts',
+      summary: 'List the hosts',
       policy: 'berth:hosts:list',
       query: [],
       async handle() {
@@ -85,6 +86,7 @@ export function hostRoutes(context: FleetContext): Route[] {
     route({
       method: 'GET',
       path: '/v1/hosts/:name',
+      summary: 'Show a host',
       policy: 'berth:hosts:show',
       query: [],
       async handle({ params }) {
@@ -97,6 +99,7 @@ export function hostRoutes(context: FleetContext): Route[] {
     route({
       method: 'DELETE',
       path: '/v1/hosts/:name',
+      summary: 'Remove a host, and revoke its credential',
       policy: 'berth:hosts:delete',
       query: [],
       handle: ({ params }) => db.write(async (tx) => removeHosts(context, tx, await hostNamed(tx, params.name))),
@@ -114,6 +117,7 @@ export function hostRoutes(context: FleetContext): Route[] {
     route({
       method: 'POST',
       path: '/v1/join-tokens',
+      summary: 'Make a token with which one agent can join',
       policy: 'berth:join_tokens:create',
       query: [],
       status: 201,

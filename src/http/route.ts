@@ -42,6 +42,8 @@ interface Endpoint<Path extends string, Body extends TSchema> extends VersionRan
   readonly method: Method;
   /** Below the API's prefix, with `:name` for each parameter. */
   readonly path: Path;
+  /** One line for the OpenAPI document, which each route below `/berth` must have. */
+  readonly summary?: string;
   /** Picks this route, among those on one path, by the key that the body holds: `{"os-stop": null}`. */
   readonly action?: string;
   /** The accepted query parameters; others get 400. Without this, the handler answers for the query. */
@@ -99,7 +101,9 @@ export interface ReplyParts {
 }
 
 /** For an answer that needs its own status or headers. */
-export class Reply {
+export class Reply<Content = unknown> {
+  /** Never set. Its type tells the OpenAPI document what the body holds, however that is encoded. */
+  declare readonly content: Content;
   readonly parts: ReplyParts;
 
   constructor(parts: ReplyParts) {

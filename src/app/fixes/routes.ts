@@ -31,6 +31,7 @@ export function fixRoutes({ decisions, lookout, settings }: FixDeps): Route[] {
     route({
       method: 'GET',
       path: '/v1/decisions/:id/fixes',
+      summary: 'What would let a refused server fit',
       query: [],
       ...decisions.guard,
       async handle({ resource: { newest, target }, caller, pause }): Promise<FixesView> {

@@ -1,8 +1,10 @@
+import type { DrainPreview } from '../../drain/plan/preview.ts';
 import { Reply, route, type CallerRequest, type HttpServer, type Route, type RuleTable } from '../../http/index.ts';
 import type { CatalogEntry } from '../../services/identity/index.ts';
 import { Lane } from '../lane.ts';
 import { drainRequest, whatIfRequest } from './requests.ts';
 import { drainTask, whatIfTask, type Order, type Task } from './tasks.ts';
+import type { WhatIfReport } from './what-if.ts';
 
 const WHAT_IF = 'berth:what_if:ask';
 const PLAN_DRAIN = 'berth:drain:plan';
@@ -23,7 +25,7 @@ export function rehearsalRoutes({ port, catalog, plugins }: RehearsalDeps): Rout
   const paths = Object.fromEntries(catalog.map(({ type, path }) => [type, path]));
   const lane = new Lane('what-ifs and drain plans');
 
-  async function answer(task: Task, { caller, headers, signal, pause }: CallerRequest): Promise<Reply> {
+  async function answer<Report>(task: Task, { caller, headers, signal, pause }: CallerRequest): Promise<Reply<Report>> {
     const deadline = performance.now() + PATIENCE_MS;
     const order = { task, paths, plugins, token: String(headers['x-auth-token']) };
     const { rehearseApart } = await import('./apart.ts');
@@ -36,7 +38,7 @@ export function rehearsalRoutes({ port, catalog, plugins }: RehearsalDeps): Rout
           await pause();
           throw error;
         });
-      return new Reply({ body });
+      return new Reply<Report>({ body });
     });
   }
 
@@ -44,19 +46,21 @@ export function rehearsalRoutes({ port, catalog, plugins }: RehearsalDeps): Rout
     route({
       method: 'POST',
       path: '/v1/what-if',
+      summary: 'Rehearse a request or a change of hardware',
       policy: WHAT_IF,
       query: [],
       body: whatIfRequest,
       mayLackBody: true,
-      handle: (request) => answer(whatIfTask(request.body), request),
+      handle: (request) => answer<WhatIfReport>(whatIfTask(request.body), request),
     }),
     route({
       method: 'POST',
       path: '/v1/drain-plan',
+      summary: 'Plan a drain, and move nothing',
       policy: PLAN_DRAIN,
       query: [],
       body: drainRequest,
-      handle: (request) => answer(drainTask(request.body), request),
+      handle: (request) => answer<DrainPreview>(drainTask(request.body), request),
     }),
   ];
 }

@@ -23,7 +23,7 @@ export const GUARDED_BY_HANDLER = [
 
 /** All the routes that need no token. */
 export const OPEN = [
-  ...gets('/healthz /metrics / /console /console/* /console/assets/:name'),
+  ...gets('/healthz /metrics /berth/v1/openapi.json / /console /console/* /console/assets/:name'),
   ...gets(DISCOVERY),
   'POST /identity/v3/auth/tokens',
   ...GUARDED_BY_HANDLER,

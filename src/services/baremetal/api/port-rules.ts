@@ -48,6 +48,7 @@ export const portRuleRoutes = (world: TrialWorld & { readonly rules: RuleSource 
   route({
     method: 'GET',
     path: '/v1/port-rules',
+    summary: 'The port rules in force',
     policy: 'berth:port_rules:show',
     query: [],
     handle: () => loadedView(world.rules),
@@ -55,6 +56,7 @@ export const portRuleRoutes = (world: TrialWorld & { readonly rules: RuleSource 
   route({
     method: 'POST',
     path: '/v1/port-rules/check',
+    summary: 'Check the text of a rule file',
     policy: 'berth:port_rules:check',
     query: [],
     body: closed({ rules: Type.String() }),
@@ -66,6 +68,7 @@ export const portRuleRoutes = (world: TrialWorld & { readonly rules: RuleSource 
   route({
     method: 'POST',
     path: '/v1/port-rules/plan',
+    summary: 'Which NIC would carry which network',
     policy: 'berth:port_rules:plan',
     query: [],
     body: closed({

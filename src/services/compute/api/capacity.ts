@@ -122,6 +122,7 @@ export function capacityRoutes(deps: SurveyDependencies & { fleet: Heartbeats; c
     route({
       method: 'GET',
       path: '/v1/capacity',
+      summary: 'Capacity and usage by cell, with tiles of hosts',
       policy: RULE,
       query: [...FILTERS, 'tiles'],
       handle: async (request) => compressed(request, { capacity: await mapOf(request) }),
@@ -129,6 +130,7 @@ export function capacityRoutes(deps: SurveyDependencies & { fleet: Heartbeats; c
     route({
       method: 'GET',
       path: '/v1/capacity/filters',
+      summary: 'The cells, zones, aggregates and traits that hosts have',
       policy: RULE,
       query: [],
       handle: async (request) => ({ filters: await filtersOf(request) }),
@@ -136,6 +138,7 @@ export function capacityRoutes(deps: SurveyDependencies & { fleet: Heartbeats; c
     route({
       method: 'GET',
       path: '/v1/capacity/hosts',
+      summary: 'A page of hosts, with their capacity and usage',
       policy: RULE,
       query: [...FILTERS, 'fullest', 'limit', 'offset'],
       async handle(request) {
@@ -153,6 +156,7 @@ export function capacityRoutes(deps: SurveyDependencies & { fleet: Heartbeats; c
     route({
       method: 'GET',
       path: '/v1/capacity/hosts/:name',
+      summary: "One host's capacity, providers and traits",
       policy: RULE,
       query: [],
       async handle({ params }) {

@@ -39,6 +39,7 @@ export function cellRoutes({ db, cells, hosts }: { db: Database; cells: Cells; h
     route({
       method: 'GET',
       path: '/v1/cells',
+      summary: 'List the cells',
       policy: 'berth:cells:list',
       query: [],
       handle: async () => ({ cells: await summaries() }),
@@ -46,6 +47,7 @@ export function cellRoutes({ db, cells, hosts }: { db: Database; cells: Cells; h
     route({
       method: 'POST',
       path: '/v1/cells',
+      summary: 'Add a cell',
       policy: 'berth:cells:create',
       query: [],
       status: 201,

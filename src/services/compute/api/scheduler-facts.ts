@@ -68,6 +68,7 @@ export function schedulerFactRoutes(
     route({
       method: 'GET',
       path: '/v1/scheduler',
+      summary: "The scheduler's options",
       policy: RULE,
       query: [],
       handle: () => ({ scheduler: { options: optionTexts(settings), real_networks: networks.isReal } }),
@@ -75,6 +76,7 @@ export function schedulerFactRoutes(
     route({
       method: 'GET',
       path: '/v1/scheduler/hosts',
+      summary: 'A page of hosts, as the scheduler sees them',
       policy: RULE,
       query: ['limit', 'marker'],
       async handle(request) {
@@ -88,6 +90,7 @@ export function schedulerFactRoutes(
     route({
       method: 'GET',
       path: '/v1/scheduler/servers',
+      summary: 'A page of servers, with what each asked of the scheduler',
       policy: RULE,
       query: ['limit', 'marker'],
       handle(request) {

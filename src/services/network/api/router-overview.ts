@@ -9,7 +9,7 @@ import { selectByIds } from '../db/standard.ts';
 import { tables } from '../db/tables.ts';
 import { haStates, type HaState } from '../model/ha-state.ts';
 import type { ExtraRoute } from '../model/router.ts';
-import type { Condition, Readable } from './collection.ts';
+import type { Attributes, Condition, Readable } from './collection.ts';
 import { listPage, listParameters } from './listing.ts';
 import { present } from './reading.ts';
 import { resourceAccess } from './resource-access.ts';
@@ -52,6 +52,11 @@ export interface RouterOverview {
   /** The preferred one first. Null if its driver uses none. */
   readonly gateway_hosts?: readonly GatewayHostView[] | null;
 }
+
+type RouterPage = Attributes & {
+  readonly routers: readonly (Attributes & RouterOverview)[];
+  readonly routers_links?: readonly { readonly rel: string; readonly href: string }[];
+};
 
 function hostViews(router: ShownRouter, agents: readonly AgentRow[]): GatewayHostView[] {
   const hosts = agents.map(gatewayOf);
@@ -100,18 +105,22 @@ export function routerOverviewRoutes(db: Database): Route[] {
     route({
       method: 'GET',
       path: PATH,
+      summary: 'A page of routers, with their gateway hosts',
       // The list asks `get_router` about each one.
       policy: 'regular_user',
       query: listParameters(overviews),
-      handle: (request) => db.read((tx) => listPage(tx, overviews, request, MAX_PAGE, PATH)),
+      handle: (request) => db.read((tx) => listPage(tx, overviews, request, MAX_PAGE, PATH) as Promise<RouterPage>),
     }),
     route({
       method: 'GET',
       path: `${PATH}/:id`,
+      summary: 'One router, with its gateway hosts',
       ...access.guardedBy('get_router'),
       query: [],
       handle: (request) =>
-        access.read(request, async (tx, row) => ({ router: (await present(tx, overviews, request.caller, [row]))[0] })),
+        access.read(request, async (tx, row) => ({
+          router: (await present(tx, overviews, request.caller, [row]))[0] as Attributes & RouterOverview,
+        })),
     }),
   ];
 }

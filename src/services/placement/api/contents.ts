@@ -16,6 +16,7 @@ export const contentRoutes = ({ db }: Backend): Route[] => [
   route({
     ...listing,
     path: '/v1/placement/providers',
+    summary: 'A page of resource providers, with their inventories',
     async handle({ query }) {
       const page = pageOf(query);
       const found = await db.read((tx) => providersAfter(tx, ...page));
@@ -34,6 +35,7 @@ export const contentRoutes = ({ db }: Backend): Route[] => [
   route({
     ...listing,
     path: '/v1/placement/consumers',
+    summary: 'A page of consumers, with their allocations',
     async handle({ query }) {
       const page = pageOf(query);
       const found = await db.read((tx) => consumersAfter(tx, ...page));

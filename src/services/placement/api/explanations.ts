@@ -32,6 +32,7 @@ export const explanationRoutes = (backend: Backend): Route[] => [
   route({
     method: 'GET',
     path: '/v1/placement/explanation',
+    summary: 'Why a query for allocation candidates has an answer, or has none',
     policy: 'berth:placement:explain',
     async handle({ query, headers, pause }) {
       const version = versionIn(headers);
@@ -49,6 +50,7 @@ export const explanationRoutes = (backend: Backend): Route[] => [
   route({
     method: 'GET',
     path: '/v1/placement/empty-queries',
+    summary: 'Recent queries that gave no candidates',
     policy: 'berth:placement:empty_queries',
     query: ['request_id', 'limit'],
     async handle({ query }) {

@@ -65,6 +65,7 @@ export const activeIqRoutes = (status: ActiveIqStatus | undefined): Route[] => [
   route({
     method: 'GET',
     path: '/v1/active-iq',
+    summary: 'The state of Active IQ, and its latest scores',
     policy: SHOW_ACTIVE_IQ,
     query: [],
     handle: () => ({

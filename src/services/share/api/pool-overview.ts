@@ -100,6 +100,7 @@ export const poolOverviewRoute = (directory: ShareApiDeps['pools'], activeIq: Ac
   route({
     method: 'GET',
     path: '/v1/pools',
+    summary: 'A page of storage pools',
     policy: LIST,
     query: ['search', 'state', 'sort', 'limit', 'offset'],
     async handle({ query, caller }): Promise<PoolPage> {

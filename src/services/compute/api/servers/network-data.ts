@@ -8,6 +8,7 @@ export const networkDataRoute = ({ db, lookup }: Needs<'db' | 'lookup'>, provisi
   route({
     method: 'GET',
     path: '/v1/servers/:id/network_data.json',
+    summary: "The network data on a bare-metal server's config drive",
     policy: 'berth:servers:network_data',
     query: [],
     ...lookup.guard,

@@ -47,6 +47,7 @@ export function timelinesRoute({ db, lookup, sagas }: Needs<'db' | 'lookup'> & {
   return route({
     method: 'GET',
     path: '/v1/servers/:id/operations',
+    summary: "A server's operations and their steps, newest first",
     policy: 'berth:servers:operations',
     query: ['limit', 'marker'],
     load,

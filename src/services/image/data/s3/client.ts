@@ -3,9 +3,8 @@ import { Agent as TlsAgent } from 'node:https';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Element } from '@xmldom/xmldom';
 import aws4 from 'aws4';
-import { messageOf, systemCodeOf } from '../../../../base/errors.ts';
+import { isUntrusted, messageOf, systemCodeOf } from '../../../../base/errors.ts';
 import { parseXml, textsAt } from '../../../../base/xml.ts';
-import { isUntrusted } from '../../../../client/authorities.ts';
 import type { Bucket } from './bucket.ts';
 
 const MAX_REPLY_BYTES = 8 * 2 ** 20;
