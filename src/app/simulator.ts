@@ -14,7 +14,7 @@ import { ADOPTED, type ObjectSpec, type Order } from '../protocol/messages.ts';
 import { DAY_MS, type RetentionSettings } from '../store/index.ts';
 import type { SimulatedHost } from './simulated-hosts.ts';
 import { withBackends, type SimulatedPool } from './simulated-pools.ts';
-import { SimulatorState as Journal } from './simulator-state.ts';
+import { SimulatorState } from './simulator-state.ts';
 
 /** Tidying reads every ledger, so it is done only this often in the life of a tombstone. */
 const TIDIES_PER_LIFE = 7;
@@ -58,20 +58,20 @@ const ledgerOf = ({ uuid }: FleetMember): string => `host/${uuid}/ledger`;
 const guestsOf = ({ uuid }: FleetMember): string => `host/${uuid}/guests`;
 const volumesOf = ({ uuid }: FleetMember): string => `host/${uuid}/volumes`;
 
-const poolsIn = (journal: Journal) => journal.section<SimulatedPool>('pools');
+const poolsIn = (state: SimulatorState) => state.section<SimulatedPool>('pools');
 
-function identityOf(journal: Journal): string {
-  const own = journal.section<string>('simulator');
+function identityOf(state: SimulatorState): string {
+  const own = state.section<string>('simulator');
   const id = own.get('id') ?? newUuid();
   if (own.get('id') === undefined) own.set('id', id);
   return id;
 }
 
 /** The pools that there should be: those that were asked for, and any other that still has shares. */
-async function poolsToKeep({ fleet, log, pools = [] }: SimulatorDependencies, journal: Journal) {
+async function poolsToKeep({ fleet, log, pools = [] }: SimulatorDependencies, state: SimulatorState) {
   const wanted = new Map(pools.map((pool) => [pool.name, pool]));
   for (const name of await fleet.simulation.poolsInUse()) {
-    const known = poolsIn(journal).get(name);
+    const known = poolsIn(state).get(name);
     if (!known || wanted.has(name)) continue;
     log.warn({ pool: name }, `simulated pool ${name} has left the fleet file, and stays for now: it has shares`);
     wanted.set(name, known);
@@ -79,18 +79,18 @@ async function poolsToKeep({ fleet, log, pools = [] }: SimulatorDependencies, jo
   return wanted;
 }
 
-function storePools(journal: Journal, pools: ReadonlyMap<string, SimulatedPool>): void {
-  const stored = poolsIn(journal);
+function storePools(state: SimulatorState, pools: ReadonlyMap<string, SimulatedPool>): void {
+  const stored = poolsIn(state);
   for (const [name] of stored.entries()) if (!pools.has(name)) stored.set(name, undefined);
   for (const [name, pool] of pools) {
     if (JSON.stringify(stored.get(name)) !== JSON.stringify(pool)) stored.set(name, pool);
   }
 }
 
-async function declare(dependencies: SimulatorDependencies, journal: Journal, heir: Heir): Promise<void> {
+async function declare(dependencies: SimulatorDependencies, state: SimulatorState, heir: Heir): Promise<void> {
   if (!dependencies.hosts && !dependencies.pools) return;
   const { fleet, log, hosts = [] } = dependencies;
-  const pools = await poolsToKeep(dependencies, journal);
+  const pools = await poolsToKeep(dependencies, state);
   const kept = await fleet.simulation
     .declare(heir, withBackends(hosts, [...pools.values()]))
     .catch((error: unknown) => {
@@ -100,28 +100,28 @@ async function declare(dependencies: SimulatorDependencies, journal: Journal, he
   for (const { name, reason } of kept) {
     log.warn({ host: name }, `simulated host ${name} has left the fleet file, and stays for now: ${reason}`);
   }
-  storePools(journal, pools);
-  const delays = journal.section<number>('delays');
+  storePools(state, pools);
+  const delays = state.section<number>('delays');
   for (const { name, delayMs } of hosts) {
     if ((delays.get(name) ?? 0) !== delayMs) delays.set(name, delayMs || undefined);
   }
 }
 
-function forgetRemovedHosts(journal: Journal, hosts: readonly FleetMember[]): void {
+function forgetRemovedHosts(state: SimulatorState, hosts: readonly FleetMember[]): void {
   const uuids = new Set(hosts.map(({ uuid }) => uuid));
-  for (const name of journal.sections()) {
+  for (const name of state.sections()) {
     const [scope, uuid = ''] = name.split('/');
-    if (scope === 'host' && !uuids.has(uuid)) journal.clear(name);
+    if (scope === 'host' && !uuids.has(uuid)) state.clear(name);
   }
 }
 
-/** What this journal has of the host is from an earlier turn with it, and out of date. */
-function rebuild(journal: Journal, host: FleetMember, holdings: readonly ObjectSpec[]): void {
-  journal.atOnce(() => {
-    for (const section of [ledgerOf, guestsOf, volumesOf]) journal.clear(section(host));
+/** What is stored of the host is from an earlier turn with it, and out of date. */
+function rebuild(state: SimulatorState, host: FleetMember, holdings: readonly ObjectSpec[]): void {
+  state.atOnce(() => {
+    for (const section of [ledgerOf, guestsOf, volumesOf]) state.clear(section(host));
     for (const spec of holdings) {
-      if ('power' in spec) journal.section(guestsOf(host)).set(spec.id, guestAsOrdered(spec));
-      else journal.section(volumesOf(host)).set(spec.id, volumeAsOrdered(spec));
+      if ('power' in spec) state.section(guestsOf(host)).set(spec.id, guestAsOrdered(spec));
+      else state.section(volumesOf(host)).set(spec.id, volumeAsOrdered(spec));
     }
   });
 }
@@ -133,15 +133,15 @@ const accessTo = (images: ImageDepot): ImageAccess => ({
   storeImage: (id, { format, bytes, open }) => images.fillTemporary(id, { format, size: bytes, body: open() }),
 });
 
-async function run(dependencies: SimulatorDependencies, journal: Journal): Promise<Simulator> {
+async function run(dependencies: SimulatorDependencies, state: SimulatorState): Promise<Simulator> {
   const { fleet, clock } = dependencies;
-  const id = identityOf(journal);
-  await declare(dependencies, journal, { id, inherit: (host, holdings) => rebuild(journal, host, holdings) });
+  const id = identityOf(state);
+  await declare(dependencies, state, { id, inherit: (host, holdings) => rebuild(state, host, holdings) });
   const readHosts = async () => new Map((await fleet.simulation.hosts(id)).map((host) => [host.name, host]));
   let hosts = await readHosts();
-  forgetRemovedHosts(journal, [...hosts.values()]);
+  forgetRemovedHosts(state, [...hosts.values()]);
 
-  const readPools = () => groupBy(new Map(poolsIn(journal).entries()).values(), (pool) => pool.host);
+  const readPools = () => groupBy(new Map(poolsIn(state).entries()).values(), (pool) => pool.host);
   let pools = readPools();
 
   function machineFor(host: FleetMember) {
@@ -150,13 +150,13 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
       new SimulatedHypervisor({
         ...accessTo(dependencies.images),
         report: host.report,
-        delayMs: journal.section<number>('delays').get(host.name) ?? 0,
-        guests: journal.section(guestsOf(host)),
+        delayMs: state.section<number>('delays').get(host.name) ?? 0,
+        guests: state.section(guestsOf(host)),
         clock,
       });
     const filer = { pools: pools.get(host.name) ?? [], clock };
-    const share = new SimulatedShares({ ...filer, volumes: journal.section(volumesOf(host)) });
-    return { guest, share, agent: new Agent({ guest, share }, journal.section(ledgerOf(host)), clock) };
+    const share = new SimulatedShares({ ...filer, volumes: state.section(volumesOf(host)) });
+    return { guest, share, agent: new Agent({ guest, share }, state.section(ledgerOf(host)), clock) };
   }
 
   // Made for each use: a host that nothing is asked of costs only its entry in `hosts`.
@@ -175,7 +175,7 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
   function inherit(host: FleetMember, holdings: readonly ObjectSpec[]): void {
     void machines.get(host.name)?.agent.stop();
     machines.delete(host.name);
-    rebuild(journal, host, holdings);
+    rebuild(state, host, holdings);
     hosts.set(host.name, host);
   }
 
@@ -228,11 +228,11 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
 
   return {
     async declare(wantedHosts, wantedPools) {
-      await declare({ ...dependencies, hosts: wantedHosts, pools: wantedPools }, journal, { id, inherit });
+      await declare({ ...dependencies, hosts: wantedHosts, pools: wantedPools }, state, { id, inherit });
       [hosts, pools] = [await readHosts(), readPools()];
     },
     adoptGuests(guests) {
-      journal.atOnce(() => {
+      state.atOnce(() => {
         for (const { host, spec } of guests) {
           hypervisorOf(host).adopt(spec);
           machineNamed(host)?.agent.adopt({ ...ADOPTED, kind: 'guest', id: spec.id }, { power: spec.power });
@@ -256,18 +256,18 @@ async function run(dependencies: SimulatorDependencies, journal: Journal): Promi
       isStopping = true;
       await Promise.all([link.detach(), tidying.stop()]);
       await Promise.all([...machines.values()].map(({ agent }) => agent.stop()));
-      journal.close();
+      state.close();
     },
   };
 }
 
 /** Runs simulated hosts in this process, each under the same agent core as a real one. */
 export async function startSimulator(dependencies: SimulatorDependencies): Promise<Simulator> {
-  const journal = new Journal(dependencies.directory);
+  const state = new SimulatorState(dependencies.directory);
   try {
-    return await run(dependencies, journal);
+    return await run(dependencies, state);
   } catch (error) {
-    journal.close();
+    state.close();
     throw error;
   }
 }

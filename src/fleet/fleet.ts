@@ -141,8 +141,8 @@ export interface Fleet {
   readonly shares: FleetShares;
   /** Call before any host can report. Listeners are told in this order. */
   listen(listener: Partial<FleetListener>): void;
-  /** Those with a hypervisor. */
-  hosts(tx: ReadTx): Promise<FleetHost[]>;
+  /** Those with a hypervisor, of all or of these. */
+  hosts(tx: ReadTx, names?: readonly string[]): Promise<FleetHost[]>;
   /** From memory. False once a host has been silent for `[DEFAULT] service_down_time`. */
   isUp(host: string): boolean;
   /** Makes `isUp` right for hosts that may have just joined through another replica. */

@@ -17,7 +17,7 @@ export function membersOf(rows: readonly HostRow[]): FleetMember[] {
   });
 }
 
-export const hasHypervisor = (member: FleetMember): member is FleetHost => member.report.hypervisor !== undefined;
+const hasHypervisor = (member: FleetMember): member is FleetHost => member.report.hypervisor !== undefined;
 
 const backendsOf = ({ report }: Pick<FleetMember, 'report'>): string[] =>
   report.shareBackends?.map(({ name }) => name) ?? [];
@@ -39,6 +39,14 @@ async function announce({ listeners }: FleetContext, tx: WriteTx, before: FleetM
 }
 
 export const selectHosts = (tx: ReadTx) => tables(tx).selectFrom('fleet_hosts').selectAll();
+
+export async function hypervisorHosts(tx: ReadTx, names?: readonly string[]): Promise<FleetHost[]> {
+  const all = selectHosts(tx).orderBy('name');
+  const rows = [];
+  for (const query of names ? chunks(names).map((some) => all.where('name', 'in', some)) : [all])
+    rows.push(await query.execute());
+  return membersOf(rows.flat()).filter(hasHypervisor);
+}
 
 const sameHost = (a: HostRow, b: HostRow): boolean =>
   a.agent_id === b.agent_id && a.cell === b.cell && a.zone === b.zone && a.report === b.report;

@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { chunks } from '../base/collections.ts';
 import { conflict } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
@@ -15,8 +16,8 @@ async function backends(tx: ReadTx): Promise<FleetShareBackend[]> {
   const rows = await tables(tx)
     .selectFrom('fleet_hosts')
     .select(['name', 'zone', 'simulated', 'report'])
-    // Saves reading the reports of thousands of hosts that only run guests.
-    .where('report', 'like', '%"shareBackends"%')
+    // Spelled out as in its index, which saves reading the reports of all the hosts that only run guests.
+    .where(sql<boolean>`report like '%"shareBackends"%'`)
     .orderBy('name')
     .execute();
   return rows.flatMap((host) =>

@@ -19,7 +19,7 @@ import { adoptGuests, desiredSpecs, findObject, specOf, tombstonePurge } from '.
 import { ensure } from './orders.ts';
 import { Presence } from './presence.ts';
 import { ask, questionPurge } from './questions.ts';
-import { hasHypervisor, membersOf, selectHosts } from './registry.ts';
+import { hypervisorHosts, membersOf, selectHosts } from './registry.ts';
 import { auditHeld, fleetSchemas } from './restores.ts';
 import { fleetShares } from './shares.ts';
 import { declareSimulatedHosts } from './simulators.ts';
@@ -113,7 +113,7 @@ export async function startFleet(deps: FleetDependencies): Promise<Fleet> {
     listen(listener) {
       listeners.push(listener);
     },
-    hosts: async (tx) => membersOf(await selectHosts(tx).orderBy('name').execute()).filter(hasHypervisor),
+    hosts: hypervisorHosts,
     isUp: (host) => presence.isUp(host),
     hearOf: (hosts) => presence.hearOf(hosts),
     lastSeenAt: (host) => presence.lastSeenAt(host),

@@ -123,6 +123,7 @@ export const fleetSchema: Schema = {
     `,
     'alter table fleet_objects add column state ctext;',
     `create index fleet_objects_by_id on fleet_objects (kind, id);`,
+    `create index fleet_hosts_with_shares on fleet_hosts (name) where report like '%"shareBackends"%';`,
   ],
 };
 

@@ -60,14 +60,15 @@ export async function changesSince(tx: ReadTx, revision: number): Promise<HostCh
   const later = tables.selectFrom('host_changes').where('revision', '>', revision);
   const changes = await later.selectAll().execute();
   if (changes.length === 0) return undefined;
-  const subjects = (kind: 'host' | 'aggregate') => later.select('subject').where('kind', '=', kind);
+  // Of both kinds: asked for one, SQLite would go through every row of that kind.
+  const subjects = later.select('subject');
   const [hostRows, aggregateRows, members] = [
-    await tables.selectFrom('compute_hosts').selectAll().where('name', 'in', subjects('host')).execute(),
-    await tables.selectFrom('host_aggregates').selectAll().where('uuid', 'in', subjects('aggregate')).execute(),
+    await tables.selectFrom('compute_hosts').selectAll().where('name', 'in', subjects).execute(),
+    await tables.selectFrom('host_aggregates').selectAll().where('uuid', 'in', subjects).execute(),
     await tables
       .selectFrom('host_aggregate_members')
       .selectAll()
-      .where('host', 'in', subjects('host'))
+      .where('host', 'in', subjects)
       .orderBy('aggregate_id')
       .execute(),
   ];

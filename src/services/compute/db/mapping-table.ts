@@ -59,5 +59,6 @@ export const mappingSchema: Schema = {
     create index server_mappings_by_host on server_mappings (host) where host is not null;
     create index server_mappings_by_group on server_mappings (group_id) where group_id is not null;`,
     'alter table server_mappings add column name ctext',
+    'create index server_mappings_by_other_host on server_mappings (other_host) where other_host is not null',
   ],
 };

@@ -1,7 +1,7 @@
 import { sql, type ExpressionBuilder, type Expression, type SqlBool } from 'kysely';
 import { after, comparator, ordering, type ReadTx, type SortKey } from '../../../store/index.ts';
 import { STATUS_OF_TASK, STATUS_OF_VM_STATE, type Server } from '../model/server.ts';
-import type { Cells, Home } from './cells.ts';
+import type { Cells, Gathered, Home } from './cells.ts';
 import { homesOf } from './mappings.ts';
 import { lastSwitch, switchedSince } from './moves.ts';
 import { serverTables, type JsonColumn, type ServerRow } from './server-tables.ts';
@@ -100,6 +100,31 @@ async function searchOne(cells: Cells, home: Home, search: ServerSearch): Promis
 }
 
 /**
+ * Asks each cell for twice its share of a page, and then for more only those that may have more on it. The API database
+ * gives a whole page at once, because its servers leave for the cells.
+ */
+async function searchAll(cells: Cells, search: ServerSearch, cellCount: number): Promise<Gathered<Server[]>> {
+  const { limit } = search;
+  const share = Math.ceil((2 * limit) / Math.max(cellCount, 2));
+  const first = await cells.across((home) =>
+    searchOne(cells, home, home === null ? search : { ...search, limit: share }),
+  );
+  if (share === limit) return first;
+
+  const compare = comparator(search.order);
+  // By id, since a server that is found in two databases takes one place.
+  const found = new Map(first.answers.flatMap(({ value }) => value).map((server) => [server.id, server]));
+  const lastOnPage = [...found.values()].sort(compare)[limit - 1];
+  const rest = await cells.across(async (home) => {
+    const given = first.answers.find((answer) => answer.home === home)?.value ?? [];
+    const marker = home === null || given.length < share ? undefined : given.at(-1);
+    if (!marker || (lastOnPage && compare(marker, lastOnPage) >= 0)) return [];
+    return searchOne(cells, home, { ...search, marker, limit: limit - given.length });
+  });
+  return { answers: [...first.answers, ...rest.answers], down: [...first.down, ...rest.down] };
+}
+
+/**
  * One page, merged from every database that answers. No snapshot spans the cells, so a server that changes cell
  * meanwhile could be missed in both. Each that did is looked for again, until it has stood still for one look.
  */
@@ -112,8 +137,8 @@ export async function searchServers(
   let ids: string[] | undefined;
   do {
     const wanted = ids;
-    const last = await cells.read(null, lastSwitch);
-    const gathered = await cells.across((home) => searchOne(cells, home, { ...search, ids: wanted }));
+    const [last, names] = await cells.read(null, async (tx) => [await lastSwitch(tx), await cells.names(tx)] as const);
+    const gathered = await searchAll(cells, { ...search, ids: wanted }, names.length);
     // For a moment a new server is in both the API database and its cell. The cell's copy comes later, and wins.
     for (const { value } of gathered.answers) for (const server of value) byId.set(server.id, server);
     for (const cell of gathered.down) down.add(cell);

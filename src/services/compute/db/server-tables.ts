@@ -122,5 +122,6 @@ export const serverSchema: Schema = {
     create index server_tombstones_by_age on server_tombstones (buried_at);
     create index servers_deleted on servers (deleted_at) where deleted_at is not null;
     create index server_actions_by_age on server_actions (started_at);`,
+    'create index servers_by_host on servers (host, created_at, id) where deleted_at is null',
   ],
 };

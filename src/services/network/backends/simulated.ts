@@ -56,7 +56,7 @@ export async function startSimulatedPlane(world: SimulatedWorld): Promise<{ stop
     await db.write(async (tx) => {
       const known = (await gatewayHosts(tx)).map(({ name, zones }) => sighting(name, zones, fleet.isUp(name)));
       // An operator may have deleted a gateway's agent while it was down.
-      const back = risen.size > 0 ? (await fleet.hosts(tx)).filter(({ name }) => risen.has(name)) : [];
+      const back = await fleet.hosts(tx, [...risen]);
       await hosts.report(tx, [...known, ...gatewaysAmong(back, (host) => fleet.isUp(host))]);
     });
     for (const host of risen) cameUp.delete(host);
