@@ -13,6 +13,10 @@ import { withFileFaults, type Place } from './place.ts';
 
 const USE_POSTGRESQL = "Back that up with PostgreSQL's own tools; docs/backup.md says how.";
 
+function refuseTaken(output: string): void {
+  if (existsSync(output)) throw new OperatorError(`${output} exists already, and a backup replaces nothing.`);
+}
+
 function refuseUnfit({ directory, connection, cellConnections }: Place, output: string): void {
   refuseUnfinished(directory);
   if (connection !== undefined || cellConnections.size > 0)
@@ -21,7 +25,7 @@ function refuseUnfit({ directory, connection, cellConnections }: Place, output: 
     );
   if (!hasEmbeddedCloud(directory))
     throw new OperatorError(`There is no embedded cloud in ${directory}. Name its data directory with --data.`);
-  if (existsSync(output)) throw new OperatorError(`${output} exists already, and a backup replaces nothing.`);
+  refuseTaken(output);
   if (!existsSync(dirname(output))) throw new OperatorError(`There is no directory ${dirname(output)} for the backup.`);
   if (realpathSync(dirname(output)) === realpathSync(directory))
     throw new OperatorError('A backup in the data directory would become part of the next one. Put it elsewhere.');
@@ -85,6 +89,7 @@ export function backUp(
       const written = await writeArchive(draft, about, [...copies, ...files])
         .then((whole) => draft.sync().then(() => whole))
         .finally(() => draft.close());
+      refuseTaken(target);
       await rename(join(scratch, 'archive'), target);
       syncPath(dirname(target));
       return written;

@@ -7,7 +7,14 @@ import { removeFile, syncPath } from '../../agent/files.ts';
 import { OperatorError } from '../../base/errors.ts';
 import { writeSecretFile } from '../../base/secret-file.ts';
 import { markRestored } from '../../fleet/index.ts';
-import { lockDirectory, refuseNewer, storedCloudId, storedVersions, type Database } from '../../store/index.ts';
+import {
+  hasEmbeddedCloud,
+  lockDirectory,
+  refuseNewer,
+  storedCloudId,
+  storedVersions,
+  type Database,
+} from '../../store/index.ts';
 import { UNFINISHED, checkData } from './admission.ts';
 import { readArchive, type Manifest } from './archive.ts';
 import { withFileFaults, withStore, type Place } from './place.ts';
@@ -95,7 +102,7 @@ export function restore(path: string, data: string): Promise<Restored> {
 export function noteRestore(place: Place): Promise<number> {
   return withFileFaults('The database was not marked', async () => {
     const none = new OperatorError(`There is no cloud in ${place.directory}, or in the database that is configured.`);
-    if (place.connection === undefined && !existsSync(place.directory)) throw none;
+    if (place.connection === undefined && !hasEmbeddedCloud(place.directory)) throw none;
     return withStore(place, async ({ api }) => {
       await checkData(place.directory, api);
       if ((await api.read(storedCloudId)) === undefined) throw none;
