@@ -8,6 +8,7 @@ import { hostGroup } from '../../support/cloud.ts';
 import { busyUser, healthOf } from '../../support/outages.ts';
 import { serveBerth } from '../../support/programs.ts';
 import { afterwards, scratchDirectory } from '../../support/scope.ts';
+import { newConnection } from '../../support/store.ts';
 import { fileWith } from '../../support/what-if.ts';
 
 const DISK_BYTES = 32 * 2 ** 20;
@@ -25,15 +26,19 @@ function smallDisk() {
   };
 }
 
-it('answers 503 on a full disk, loses nothing that it acknowledged, and recovers without a restart', async () => {
-  const { directory, fill, free } = smallDisk();
+function serveOn(directory, more) {
   const fleet = {
     hosts: [hostGroup({ vcpus: 1000, memory_mb: 2 ** 20 })],
     pools: [{ name: 'nas@a#b', total_gb: 1000 }],
   };
   const args = ['--fleet', fileWith('fleet.json', JSON.stringify(fleet))];
   const env = { OS_QUOTA__INSTANCES: '-1', OS_QUOTA__CORES: '-1', OS_QUOTA__RAM: '-1' };
-  const server = await serveBerth(args, { directory, env });
+  return serveBerth(args, { directory, env: { ...env, ...more } });
+}
+
+it('answers 503 on a full disk, loses nothing that it acknowledged, and recovers without a restart', async () => {
+  const { directory, fill, free } = smallDisk();
+  const server = await serveOn(directory);
   const admin = await server.login();
   const user = await busyUser(admin);
   const { id } = await ok(admin.image.post('/images', { disk_format: 'raw', container_format: 'bare' }));
@@ -56,7 +61,31 @@ it('answers 503 on a full disk, loses nothing that it acknowledged, and recovers
   expect(await user.expectNothingLost()).toEqual(['ACTIVE', 'available']);
 
   await server.kill('SIGKILL');
-  const again = await (await serveBerth(args, { directory, env })).login();
+  const again = await (await serveOn(directory)).login();
   await user.expectNothingLost(again);
   expect(await ok(again.image.get(`/images/${id}/file`))).toEqual(Buffer.alloc(5000, 'x'));
+});
+
+it('outlasts a full disk under simulated hosts while the database has room', async () => {
+  const { directory, fill, free } = smallDisk();
+  const server = await serveOn(directory, { OS_DATABASE__CONNECTION: await newConnection() });
+  const admin = await server.login();
+  const user = await busyUser(admin);
+  const doomed = await admin.boot();
+  fill();
+  for (let count = 0; count < 8; count++) await user.round();
+  await ok(admin.compute.delete(`/servers/${doomed.id}`));
+  await server.printed(/ENOSPC/);
+  free();
+  await admin.gone(doomed.id);
+  console.log(
+    await user.expectNothingLost(),
+    (await ok(admin.compute.get('/servers/detail'))).servers.map((s) => s.fault),
+    server.stderr
+      .split('\n')
+      .filter((l) => /ENOSPC/.test(l))
+      .map((l) => l.slice(0, 250))
+      .slice(0, 8),
+  );
+  expect((await admin.boot()).status).toBe('ACTIVE');
 });

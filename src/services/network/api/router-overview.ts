@@ -1,6 +1,7 @@
 // Neutron's routers, with what would otherwise cost a client more requests for each one.
 import { sql } from 'kysely';
 import { groupBy } from '../../../base/collections.ts';
+import { badRequest } from '../../../base/errors.ts';
 import { route, type Route } from '../../../http/index.ts';
 import type { Database, ReadTx } from '../../../store/index.ts';
 import { gatewayOf, hostsOfRouters } from '../db/agents.ts';
@@ -17,6 +18,7 @@ import { carriedAs, readableRouters, type ShownRouter } from './router-view.ts';
 
 const PATH = '/v1/routers';
 const MAX_PAGE = 1000;
+const MAX_SEARCHES = 100;
 
 export interface GatewayHostView {
   readonly host: string;
@@ -84,9 +86,14 @@ function matches(text: string): Condition {
   return part === '' ? sql`1 = 1` : sql`(r.id = ${part} or replace(lower(r.name), ${part}, '') <> lower(r.name))`;
 }
 
+function matchesAny(texts: readonly string[]): Condition {
+  if (texts.length > MAX_SEARCHES) throw badRequest(`The parameter search may be given ${MAX_SEARCHES} times at most.`);
+  return sql`(${sql.join(texts.map(matches), sql` or `)})`;
+}
+
 const overviews: Readable<ShownRouter> = {
   ...readableRouters,
-  filters: { search: (texts) => sql`${sql.join(texts.map(matches), sql` or `)}` },
+  filters: { search: matchesAny },
   async details(tx, rows) {
     const [usual, flavors] = [await readableRouters.details(tx, rows), await flavorNames(tx, rows)];
     const ids = rows.map(({ id }) => id);

@@ -81,12 +81,31 @@ const PARAMETERS = [
   ),
 ];
 
+const SLICE_MS = 10;
+
 export const listParameters = knownQuery(...PARAMETERS);
 
 /** As in Nova, a pattern that does not parse is plain text. */
 export function matcher(parameter: string, pattern: string): (text: string) => boolean {
   const compiled = compilePattern(parameter, pattern);
   return (text) => compiled?.test(text) ?? text.includes(pattern);
+}
+
+/** The costliest pattern takes milliseconds for each name, which over a batch would hold up every other request. */
+async function filterInSlices(
+  { pause }: CallerRequest,
+  servers: Server[],
+  test: (server: Server) => boolean,
+): Promise<Server[]> {
+  const kept: Server[] = [];
+  let sliceEnd = performance.now() + SLICE_MS;
+  for (const server of servers) {
+    if (test(server)) kept.push(server);
+    if (performance.now() < sliceEnd) continue;
+    await pause();
+    sliceEnd = performance.now() + SLICE_MS;
+  }
+  return kept;
 }
 
 function orderOf({ query, caller }: CallerRequest): SortKey<PlainColumn>[] {
@@ -164,7 +183,7 @@ export function searchOf(request: CallerRequest): Omit<ServerSearch, 'marker' | 
   // A list of changes includes deletions.
   if (deleted !== undefined || (since ?? before) === undefined) present.push(['deleted_at', deleted ?? false]);
 
-  const sieves = tests.map((test) => (servers: Server[]) => servers.filter(test));
+  const sieves = tests.map((test) => (servers: Server[]) => filterInSlices(request, servers, test));
   return {
     equal,
     present,
