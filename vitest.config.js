@@ -28,7 +28,12 @@ export default defineConfig({
       project('unit', 60, { include: ['test/unit/**/*.test.ts'] }),
       // The same tests run on each engine.
       project('sqlite', 120, integration),
-      project('postgresql', 120, { ...integration, ...withPostgres }),
+      project('postgresql', 120, {
+        ...integration,
+        ...withPostgres,
+        // Who may do what is decided above the store.
+        exclude: THOROUGH ? [] : ['**/guards/every-role.test.ts'],
+      }),
       project('system', 300, {
         include: ['test/system/**/*.test.ts'],
         exclude: THOROUGH ? [] : ['**/*.thorough.test.ts'],

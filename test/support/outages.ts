@@ -48,7 +48,7 @@ export async function busyUser(admin) {
       eventually('every service to refuse', async () => (await round()) === Object.keys(makers).length),
     untilNoneRefuses: () => eventually('every service to recover', async () => (await round()) === 0),
 
-    /** Gives the statuses of the servers and shares, once nothing is under way. */
+    /** What was under way at the fault may have ended in error, but what came after it must not. */
     async expectNothingLost(user = admin) {
       await eventually('every operation', async () => (await user.operations()).length === 0);
       const statuses = new Set();
@@ -58,7 +58,7 @@ export async function busyUser(admin) {
         if (body.server ?? body.share) statuses.add((body.server ?? body.share).status);
       }
       expect((await ok(user.berth.get('/audit'))).findings).toEqual([]);
-      return [...statuses].sort();
+      expect([...statuses]).toEqual(expect.arrayContaining(['ACTIVE', 'available']));
     },
   };
 }

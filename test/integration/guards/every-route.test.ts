@@ -55,7 +55,8 @@ it(
         faults.push(`${clip(briefly(request), 900)} got ${reply.status} ${briefly(reply.body)}`);
     }
 
-    expect(routes.filter(({ schema, hasExample }) => schema && !hasExample).map(({ name }) => name)).toEqual([]);
+    const lacking = routes.filter(({ schema, hasExample }) => schema && !hasExample).map(({ name }) => name);
+    expect(lacking, 'Give each route a valid body in guards/valid-requests.ts').toEqual([]);
     for (const route of routes.filter(({ hasExample }) => hasExample)) {
       const { status, body } = await send(token, await route.valid());
       expect.soft(status, `the example for ${route.name}: ${briefly(body)}`).toBeLessThan(300);

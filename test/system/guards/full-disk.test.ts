@@ -58,7 +58,7 @@ it('answers 503 on a full disk, loses nothing that it acknowledged, and recovers
   expect(await healthOf(admin)).toBe('200 ready');
   await user.untilNoneRefuses();
   await eventually('the image to take data again', async () => (await upload(5000)).status === 204);
-  expect(await user.expectNothingLost()).toEqual(['ACTIVE', 'available']);
+  await user.expectNothingLost();
 
   await server.kill('SIGKILL');
   const again = await (await serveOn(directory)).login();
@@ -73,19 +73,13 @@ it('outlasts a full disk under simulated hosts while the database has room', asy
   const user = await busyUser(admin);
   const doomed = await admin.boot();
   fill();
-  for (let count = 0; count < 8; count++) await user.round();
+  expect(await user.round()).toBe(0);
   await ok(admin.compute.delete(`/servers/${doomed.id}`));
-  await server.printed(/ENOSPC/);
+  await eventually('a step to fail', async () =>
+    (await admin.operations()).some(({ last_error }) => last_error?.includes('disk is full')),
+  );
   free();
   await admin.gone(doomed.id);
-  console.log(
-    await user.expectNothingLost(),
-    (await ok(admin.compute.get('/servers/detail'))).servers.map((s) => s.fault),
-    server.stderr
-      .split('\n')
-      .filter((l) => /ENOSPC/.test(l))
-      .map((l) => l.slice(0, 250))
-      .slice(0, 8),
-  );
-  expect((await admin.boot()).status).toBe('ACTIVE');
+  await user.untilNoneRefuses();
+  await user.expectNothingLost();
 });

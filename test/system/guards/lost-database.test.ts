@@ -27,5 +27,5 @@ it('answers 503 while PostgreSQL is lost, loses nothing that it acknowledged, an
   line.mend();
   await eventually('health', async () => (await healthOf(admin)) === '200 ready');
   await user.untilNoneRefuses();
-  expect(await user.expectNothingLost()).toEqual(expect.arrayContaining(['ACTIVE', 'available']));
+  await user.expectNothingLost();
 });
