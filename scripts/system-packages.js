@@ -16,7 +16,11 @@ const PACKAGES = {
   'python3-nova': hasModule('nova'),
   'python3-keystone': hasModule('keystone'),
   'python3-placement': hasModule('placement'),
-  ...(process.env.BERTH_TEST_THOROUGH && { 'python3-glance': hasModule('glance') }),
+  ...(process.env.BERTH_TEST_THOROUGH && {
+    'python3-glance': hasModule('glance'),
+    'ironic-tempest-plugin': hasModule('ironic_tempest_plugin'),
+    'manila-tempest-plugin': hasModule('manila_tempest_tests'),
+  }),
   tempest: hasModule('tempest'),
   'libvirt-daemon': onPath('libvirtd'),
   'libvirt-daemon-driver-qemu': () =>

@@ -6,6 +6,7 @@
     - tempest.api.image.v2.admin.test_images_metadefs_namespaces
     - tempest.api.image.v2.admin.test_images_metadefs_resource_types
     - tempest.api.image.v2.test_images_metadefs_schema
+
 - reason: An empty id leaves a trailing slash, which Berth ignores, so the request reaches the list.
   tests:
     - tempest.api.image.v2.test_images_negative.ImagesNegativeTest.test_delete_image_null_id

@@ -32,6 +32,7 @@ export const tempestConfig = {
     backend_names: BACKENDS,
     enable_protocols: 'nfs',
     enable_ip_rules_for_protocols: 'nfs',
+    enable_cephx_rules_for_protocols: '',
     capability_storage_protocol: 'NFS',
     run_ipv6_tests: true,
     multitenancy_enabled: false,
