@@ -1,11 +1,9 @@
 import type { OutgoingHttpHeaders } from 'node:http';
-import { Server, type AddressInfo } from 'node:net';
 import { Readable } from 'node:stream';
-import { setTimeout as delay } from 'node:timers/promises';
-import { Server as TlsServer, type SecureContextOptions } from 'node:tls';
+import type { SecureContextOptions } from 'node:tls';
 import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
 import { groupBy } from '../base/collections.ts';
-import { OperatorError, Refusal, TooManyRequests, messageOf, notFound, systemCodeOf } from '../base/errors.ts';
+import { Refusal, TooManyRequests, notFound } from '../base/errors.ts';
 import { asRequestId, newRequestId } from '../base/ids.ts';
 import type { Log } from '../base/log.ts';
 import { clip } from '../base/text.ts';
@@ -15,8 +13,8 @@ import { corsHeaders, type CorsSettings } from './cors.ts';
 import { MethodNotAllowed, dispatch, type Guard } from './dispatch.ts';
 import type { Exchange, Progress } from './exchange.ts';
 import { Forwarding, strippedPrefixOf, type ForwardingSettings } from './forwarding.ts';
-import { withInnerDoor, type OwnAddress } from './inner-door.ts';
 import { refuseUnstorableEscapes } from './json-body.ts';
+import { listen, type Address, type HttpServer } from './listener.ts';
 import { UNVERSIONED, negotiate, versionHeaders, type Microversion } from './microversion.ts';
 import { Pieces, sendPieces } from './pieces.ts';
 import { pathsOf, withoutProject } from './project-paths.ts';
@@ -26,15 +24,11 @@ import { Traffic } from './traffic.ts';
 
 /** Longer than any long poll, and the only bound on an upload, which may rightly take hours. */
 const SILENT_CONNECTION_MS = 300_000;
-const CLOSE_GRACE_MS = 2_000;
 /** Nobody gets this status. It is what proxies log for such a request, and what the metrics count it under. */
 const CLIENT_LEFT = 499;
 
-export interface HttpSettings extends Guard {
+export interface HttpSettings extends Guard, Address {
   readonly apis: readonly Api[];
-  readonly host: string;
-  /** 0 takes any free port. */
-  readonly port: number;
   readonly log: Log;
   /** The `WWW-Authenticate` header of each 401. */
   readonly challenge?: string | undefined;
@@ -44,18 +38,6 @@ export interface HttpSettings extends Guard {
   readonly tls?: SecureContextOptions | undefined;
   /** Hears of each answered request. */
   readonly observe?: (exchange: Exchange) => void;
-}
-
-export interface HttpServer {
-  readonly url: string;
-  /** For calling these APIs from this process or a child of it. The address holds until `work` ends. */
-  readonly withOwnAddress: <T>(work: (own: OwnAddress) => Promise<T>) => Promise<T>;
-  /** Shows another certificate to new connections. */
-  renew(tls: SecureContextOptions): void;
-  /** Serves on for the delay, and closes once no request is under way. Gives how many the time-out cut short. */
-  drain(times: { delayMs: number; timeoutMs: number }): Promise<number>;
-  /** Gives requests only a moment. */
-  close(): Promise<void>;
 }
 
 /** A request on its way to an answer. */
@@ -141,7 +123,6 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
   const { apis, policy, log, tls, observe } = settings;
   const forwarding = new Forwarding(settings.forwarding);
   const traffic = new Traffic();
-  let isLeaving = false;
   const cors = settings.cors?.allowed_origin.length ? settings.cors : undefined;
   const byLongestPrefix = apis.toSorted((a, b) => b.prefix.length - a.prefix.length);
   const apiOf = (url: string): Api =>
@@ -191,7 +172,7 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
       parts = { ...parts, headers: { ...parts.headers, ...corsHeaders(cors, request.method, request.headers), vary } };
     }
     // A client that connects again is sent to another replica.
-    if (isLeaving) reply.header('connection', 'close');
+    if (traffic.isLeaving) reply.header('connection', 'close');
     observe?.(exchangeOf(visit, parts.status ?? 200, (performance.now() - started) / 1000));
     return send(reply, parts);
   }
@@ -218,7 +199,6 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     frameworkErrors: refuseMalformed,
   });
-  traffic.watch(app.server);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', (_request, _payload, done) => {
     done(null);
@@ -240,44 +220,5 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
     }
   }
 
-  const { host, port } = settings;
-  try {
-    await app.listen({ host, port });
-  } catch (error) {
-    await app.close();
-    const cause = systemCodeOf(error) === 'EADDRINUSE' ? 'another program is using it' : messageOf(error);
-    throw new OperatorError(`Cannot listen on ${host}:${port}: ${cause}. Choose another address with --listen.`);
-  }
-  const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
-  const { port: taken } = app.server.address() as AddressInfo;
-  const url = `${tls ? 'https' : 'http'}://${reachable.includes(':') ? `[${reachable}]` : reachable}:${taken}`;
-
-  async function closeBy(deadline: number): Promise<number> {
-    isLeaving = true;
-    // HTTP's own close would also cut each connection whose reply is complete and has yet to reach a slow client.
-    Server.prototype.close.call(app.server);
-    traffic.releaseLongPolls();
-    const cut = await traffic.finish(deadline);
-    traffic.cutConnections();
-    await app.close();
-    return cut;
-  }
-
-  return {
-    url,
-    withOwnAddress: (work) => (tls ? withInnerDoor((...pair) => app.routing(...pair), work) : work({ url })),
-    renew(context) {
-      if (app.server instanceof TlsServer) app.server.setSecureContext(context);
-    },
-    async drain({ delayMs, timeoutMs }) {
-      isLeaving = true;
-      const deadline = performance.now() + delayMs + timeoutMs;
-      // The port stays open meanwhile, since a request may be waiting for what an agent has yet to send.
-      await Promise.all([delay(delayMs), traffic.finish(deadline)]);
-      return closeBy(deadline);
-    },
-    async close() {
-      await closeBy(performance.now() + CLOSE_GRACE_MS);
-    },
-  };
+  return listen(app, settings, traffic);
 }

@@ -13,10 +13,14 @@ const soon = (check) => vi.waitFor(check, { timeout: 20_000, interval: 5 });
 const patience = { firstPauseMs: 1, stepAttempts: 3, undoAttempts: 3 };
 
 /** A runner with one saga, a to d, that cannot turn back from c. `behaviour` is keyed like the entries of `trail`. */
-async function runner(db, behaviour = {}, { version = 1, timeoutMs, stuckPauseMs = 600_000 } = {}) {
+async function runner(
+  db,
+  behaviour = {},
+  { version = 1, timeoutMs, stuckPauseMs = 600_000, clock = systemClock } = {},
+) {
   const sagas = await Sagas.open({
     db,
-    clock: systemClock,
+    clock,
     log: testLog({ quiet: true }),
     patience: { ...patience, stuckPauseMs },
   });
@@ -162,6 +166,16 @@ describe('a saga', () => {
     const second = await runner(api);
     await second.ended();
     expect([stranger.trail, second.trail]).toEqual([[], ['b', 'c', 'd']]);
+  });
+
+  it('is handed at a stop to a runner that would not have looked for it', async () => {
+    const { api } = await testStore();
+    const [first, second] = [await runner(api, { b: never }), await runner(api, {}, { clock: manualClock() })];
+    await first.start();
+    await first.reached('b');
+    await first.sagas.stop();
+    await second.ended();
+    expect(second.trail).toEqual(['b', 'c', 'd']);
   });
 
   it('shuts out a paused runner once another has taken over', async () => {

@@ -1,7 +1,11 @@
 import { spawn } from 'node:child_process';
+import dns from 'node:dns/promises';
 import { once } from 'node:events';
+import { connect } from 'node:net';
 import { PassThrough } from 'node:stream';
-import { expect, it } from 'vitest';
+import { text } from 'node:stream/consumers';
+import { expect, it, vi } from 'vitest';
+import { serveHttp } from '../../../src/http/index.ts';
 import { HOST_CREDENTIAL, joinRequest } from '../../integration/guards/furnishings.ts';
 import { httpClient, isLostConnection, ok } from '../../support/client.ts';
 import { eventually } from '../../support/cloud-user.ts';
@@ -46,6 +50,19 @@ it('turns /healthz, serves on while a request finishes, and then releases the po
   expect(performance.now() - released).toBeLessThan(8_000);
   await draining;
   await expect(admin.berth.get('/hosts')).rejects.toSatisfy(isLostConnection);
+});
+
+it("answers a client that had only just connected, at localhost's second address too", async () => {
+  vi.spyOn(dns, 'lookup').mockResolvedValueOnce([{ address: '127.0.0.1' }, { address: '127.0.0.2' }]);
+  const server = await serveHttp({ apis: [], log: testLog(), host: 'localhost', port: 0 });
+  const socket = connect(new URL(server.url).port, '127.0.0.2');
+  await once(socket, 'connect');
+  // This one is accepted after the other.
+  await httpClient(server.url.replace('localhost', '127.0.0.2')).get('/');
+  const closing = server.close();
+  socket.write('GET / HTTP/1.1\r\nHost: localhost\r\n\r\n');
+  expect(await text(socket)).toMatch(/^HTTP\/1.1 404.*connection: close/s);
+  await closing;
 });
 
 it('cuts a request short at the time-out, and says so', async () => {
