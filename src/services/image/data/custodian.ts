@@ -1,4 +1,5 @@
 import type { Clock } from '../../../base/clock.ts';
+import { chunks } from '../../../base/collections.ts';
 import { Refusal, badRequest, conflict, forbidden, unavailable } from '../../../base/errors.ts';
 import { newHexId } from '../../../base/ids.ts';
 import type { Log } from '../../../base/log.ts';
@@ -9,6 +10,8 @@ import { Inspector } from '../model/formats/inspector.ts';
 import { hasData, type Image } from '../model/image.ts';
 import type { DataStore } from './data-store.ts';
 import { refuseOversize, takeIn, type Upload } from './intake.ts';
+
+const SWEPT_AT_ONCE = 64;
 
 interface Dependencies {
   readonly db: Database;
@@ -91,7 +94,9 @@ export class Custodian {
       for (const data of expired) await this.#disown(tx, data);
       return expired;
     });
-    for (const data of dead) await this.#orLater(this.#remove(data));
+    // Together, or a silent store would make a start wait for each in turn.
+    for (const some of chunks(dead, SWEPT_AT_ONCE))
+      await Promise.all(some.map((data) => this.#orLater(this.#remove(data))));
   }
 
   async stop(): Promise<void> {
@@ -117,7 +122,7 @@ export class Custodian {
     const { db, clock } = this.#deps;
     const inspector = await db.write((tx) => this.#begin(tx, data, replacingAs));
     try {
-      const measured = await takeIn(upload, inspector, signal, (chunks) => this.#store(data, chunks));
+      const measured = await takeIn(upload, inspector, signal, (bytes) => this.#store(data, bytes));
       await db.write(async (tx) => {
         const image = await destinationOf(tx, data);
         if (image instanceof Refusal) throw image;
