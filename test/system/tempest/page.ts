@@ -32,8 +32,7 @@ function section({ name, title, exclusions, results }) {
 
 /** docs/compatibility.md, with its generated part made afresh from the suites' results. */
 export function withTempestResults(page, suites) {
-  const ran = suites.filter(({ results }) => results);
-  const generated = [START, countsTable(ran), ...ran.flatMap(section), END].join('\n\n');
+  const generated = [START, countsTable(suites), ...suites.flatMap(section), END].join('\n\n');
   const start = page.indexOf(START);
   return page.slice(0, start) + generated + page.slice(page.indexOf(END, start) + END.length);
 }
