@@ -11,6 +11,7 @@ import { measureDemo } from './demo.ts';
 import { measureDisk } from './disk.ts';
 import { measureFixes } from './fixes.ts';
 import { measureDrain } from './drain.ts';
+import { measureMonitoring } from './monitoring.ts';
 import { measureMoves } from './moves.ts';
 import { measureOvn } from './ovn.ts';
 import { measurePlacement } from './placement/index.ts';
@@ -41,6 +42,7 @@ const BENCHMARKS = {
   'what-if': measureWhatIf,
   drain: measureDrain,
   console: measureConsole,
+  monitoring: measureMonitoring,
 };
 
 /** Run only when named. */

@@ -65,13 +65,14 @@ function tlsOf(cloud: CloudSettings) {
   return { ca, cert, key: pem('key') ?? cert, rejectUnauthorized };
 }
 
-function causeOf(cloud: CloudSettings, error: unknown): string {
+function causeOf(cloud: CloudSettings, url: string, error: unknown): string {
   const code = systemCodeOf(error) ?? '';
   if (code === 'ECONNREFUSED') return 'the connection was refused. Is the cloud running?';
   if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') return 'the host name was not found.';
   if (code === 'ERR_SSL_WRONG_VERSION_NUMBER') return 'it does not speak TLS. Should the address start with http://?';
   if (code === 'UND_ERR_RES_EXCEEDED_MAX_SIZE') return `the reply is over the limit of ${MAX_REPLY_BYTES} bytes.`;
   const message = printable(messageOf(error));
+  if (code === 'UND_ERR_SOCKET' && url.startsWith('http:')) return `${message}. If it speaks TLS, use https://.`;
   if (!isUntrusted(error)) return `${message}.`;
   const setting = cloud.optionNames ? spelling(cloud, 'cacert') : 'cacert in clouds.yaml, or OS_CACERT';
   return `its certificate is not trusted (${message}). Name its authority with ${setting}.`;
@@ -108,7 +109,7 @@ export function transportFor(cloud: CloudSettings, socketPath?: string): Transpo
       return { status: reply.statusCode, headers: reply.headers, text: await reply.body.text() };
     } catch (error) {
       const late = `there was no answer within ${seconds} s (${spelling(cloud, 'api_timeout')}).`;
-      const cause = signal.aborted ? late : causeOf(cloud, error);
+      const cause = signal.aborted ? late : causeOf(cloud, url, error);
       throw new OperatorError(`Cannot reach ${new URL(url).origin}: ${cause}`, { cause: error });
     }
   }
