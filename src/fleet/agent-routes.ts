@@ -61,7 +61,7 @@ async function poll(
         name,
         (await ordersFor(tx, agentId, everything)).filter((row) => !held.has(ticketKey(row))).map(orderOf),
       ),
-      questions: (await openQuestions(tx, name))
+      questions: (await openQuestions(tx, agentId))
         .filter(({ id }) => !held.has(id))
         .map(({ id, question }) => ({ id, question })),
     }));

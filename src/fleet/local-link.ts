@@ -67,10 +67,10 @@ export async function attach(context: FleetContext, agent: LocalAgent): Promise<
   async function look(): Promise<void> {
     const ours = ({ host }: { host: string }): boolean => presence.agentOf(host) === agent.id;
     const [orders, questions] = await db.read(
-      async (tx) => [await pendingOrders(tx), await openQuestions(tx)] as const,
+      async (tx) => [await pendingOrders(tx), await openQuestions(tx, agent.id)] as const,
     );
     for (const row of orders.filter(ours)) deliver(row.host, orderOf(row));
-    for (const { id, host, question } of questions.filter(ours)) {
+    for (const { id, host, question } of questions) {
       void hold(id, async () => recordAnswer(context, host, id, await answer(host, question)));
     }
   }

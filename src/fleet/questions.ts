@@ -4,6 +4,7 @@ import type { Answer, Question } from '../protocol/messages.ts';
 import { purgeOf, type Database, type Purge, type ReadTx } from '../store/index.ts';
 import type { FleetContext } from './context.ts';
 import { HostFailure, hostDown } from './fleet.ts';
+import { agentOfHost } from './objects.ts';
 import { CHANNELS, tables } from './tables.ts';
 
 /** The audit may wait twice for a silent host, and must still answer within a client's minute. */
@@ -20,12 +21,11 @@ async function askThroughDatabase(
   const watch = replies.watch(id, signal);
   try {
     await db.write(async (tx) => {
-      if (!(await tables(tx).selectFrom('fleet_hosts').select('name').where('name', '=', host).executeTakeFirst())) {
-        throw hostDown(host);
-      }
+      const agentId = await agentOfHost(tx, host);
+      if (agentId === undefined) throw hostDown(host);
       const row = { id, host, question: JSON.stringify(question), asked_at: tx.now };
       await tables(tx).insertInto('fleet_questions').values(row).execute();
-      tx.notify(CHANNELS.work, presence.agentOf(host));
+      tx.notify(CHANNELS.work, agentId);
     });
     // The wait for the database is not the host's silence.
     const deadline = clock.now() + PATIENCE_MS;
@@ -46,6 +46,14 @@ async function askThroughDatabase(
   }
 }
 
+/** A replica that was paused may not know yet that it has lost a host, and would answer from what that held before. */
+async function localPathTo({ db, presence, localAgents }: FleetContext, host: string) {
+  const agentId = presence.agentOf(host) ?? '';
+  if (!localAgents.has(agentId)) return undefined;
+  const isStillOurs = db.engine === 'sqlite' || (await db.read((tx) => agentOfHost(tx, host))) === agentId;
+  return isStillOurs ? localAgents.get(agentId) : undefined;
+}
+
 /** Rejects with a `HostFailure`. */
 export async function ask(
   context: FleetContext,
@@ -54,7 +62,7 @@ export async function ask(
   signal: AbortSignal,
 ): Promise<Answer> {
   if (!context.presence.isUp(host)) throw hostDown(host);
-  const local = context.localAgents.get(context.presence.agentOf(host) ?? '');
+  const local = await localPathTo(context, host);
   const answer = await (local ? local.answer(host, question) : askThroughDatabase(context, host, question, signal));
   if (answer.error !== undefined) throw new HostFailure('failed', answer.error);
   return answer;
@@ -62,10 +70,15 @@ export async function ask(
 
 export async function openQuestions(
   tx: ReadTx,
-  host?: string,
+  agentId: string,
 ): Promise<{ id: string; host: string; question: Question }[]> {
-  const all = tables(tx).selectFrom('fleet_questions').select(['id', 'host', 'question']).where('answer', 'is', null);
-  const rows = await (host === undefined ? all : all.where('host', '=', host)).execute();
+  const rows = await tables(tx)
+    .selectFrom('fleet_questions')
+    .select(['id', 'host', 'question'])
+    .where('answer', 'is', null)
+    // As a subquery, so that the search starts from the few questions and not from a simulator's many hosts.
+    .where(sql<boolean>`(select agent_id from fleet_hosts where name = host) = ${agentId}`)
+    .execute();
   return rows.map((row) => ({ ...row, question: JSON.parse(row.question) as Question }));
 }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { SimulatorState } from '../../../src/app/simulator-state.ts';
 import { newUuid } from '../../../src/base/ids.ts';
+import { QueuedDatabase } from '../../../src/store/queued-database.ts';
 import { manualClock } from '../../support/clock.ts';
 import { aGuest, aHostGroup, fenced, testFleet } from '../../support/fleet.ts';
 import { scratchDirectory } from '../../support/scope.ts';
@@ -261,6 +262,14 @@ if (engine === 'postgresql') {
       await eventually(() => standby.fleet.ensureGuest('a', { ...guest, power: 'stopped' }, fenced(2)));
       expect(await standby.desired()).toMatchObject([{ power: 'stopped' }]);
       expect(await standby.fleet.audit()).toEqual([]);
+    });
+
+    it('does not let the one that has lost them, unawares, report their pools', async () => {
+      const listen = vi.spyOn(QueuedDatabase.prototype, 'listen').mockReturnValue(() => undefined);
+      const unaware = await testFleet({ pools: POOLS }).finally(() => listen.mockRestore());
+      const second = await testFleet({ ...unaware.settings, directory: scratchDirectory(), pools: POOLS });
+      await second.fleet.shares.ensure('filer', aShare(4), fenced(1));
+      expect(await unaware.fleet.shares.pools('filer', 'a', fenced(0).signal)).toMatchObject([{ freeGb: 6 }]);
     });
 
     it('does not believe the one that has lost them', async () => {
