@@ -135,10 +135,10 @@ export class Custodian {
     }
   }
 
-  async #store({ data_key }: LooseData, chunks: AsyncIterable<Buffer>): Promise<void> {
+  async #store({ data_key }: LooseData, bytes: AsyncIterable<Buffer>): Promise<void> {
     const { store } = this.#deps;
     try {
-      await store.write(data_key, chunks);
+      await store.write(data_key, bytes);
     } catch (error) {
       // On a full disk the database cannot record the failure until this has made room.
       await this.#orLater(store.remove(data_key));
