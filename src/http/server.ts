@@ -129,9 +129,11 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
     byLongestPrefix.find(({ prefix }) => url.startsWith(prefix) && /^([/?]|$)/.test(url.slice(prefix.length))) ??
     NO_API;
 
-  function asRefusal(err: unknown, request: FastifyRequest): Refusal {
+  function asRefusal(err: unknown, { request, route }: Visit): Refusal {
     if (err instanceof Refusal && err.status < 500) return err;
-    log.error(
+    // While the database is away, every agent is refused again and again.
+    const isExpected = err instanceof Refusal && route?.routine !== undefined;
+    log[isExpected ? 'debug' : 'error'](
       { err, request_id: request.id, method: request.method, route: request.routeOptions.url },
       'request failed',
     );
@@ -158,7 +160,7 @@ export async function serveHttp(settings: HttpSettings): Promise<HttpServer> {
       if (api.microversions) reply.headers(versionHeaders(api.microversions, version));
       parts = cors && request.method === 'OPTIONS' ? { status: 200 } : await produce(visit, version);
     } catch (error) {
-      const refusal = asRefusal(error, request);
+      const refusal = asRefusal(error, visit);
       if (refusal instanceof MethodNotAllowed) reply.header('allow', refusal.allowed.join(', '));
       if (refusal instanceof TooManyRequests) reply.header('retry-after', refusal.retryAfterSeconds);
       if (refusal.status === 408) reply.header('connection', 'close');

@@ -2,6 +2,10 @@ import { PassThrough } from 'node:stream';
 import { expect, it, vi } from 'vitest';
 import { jsonLog } from '../../../src/app/json-log.ts';
 import { LogOutlet } from '../../../src/app/log-outlet.ts';
+import { unavailable } from '../../../src/base/errors.ts';
+import { openRoute, plainErrorBody } from '../../../src/http/index.ts';
+import { testLog } from '../../support/log.ts';
+import { serveApis } from '../../support/serve.ts';
 
 it("leaves out a URL's password, and whatever else a library has put on an error", () => {
   const lines = [];
@@ -14,6 +18,15 @@ it("leaves out a URL's password, and whatever else a library has put on an error
     pool: 'filer@a',
     url: 'http://db:5432',
   });
+});
+
+it('takes a 503 for an error, unless it went to a program that will keep asking', async () => {
+  const away = { method: 'GET', open: 'a test', handle: () => Promise.reject(unavailable('The database is away.')) };
+  const routes = [openRoute({ ...away, path: '/poll', routine: 'long-poll' }), openRoute({ ...away, path: '/other' })];
+  const log = testLog({ quiet: true });
+  const { anonymous } = await serveApis([{ prefix: '', routes, errorBody: plainErrorBody }], [], { log });
+  for (const { path } of routes) expect((await anonymous.get(path)).status).toBe(503);
+  expect(log.lines.map(({ level }) => level)).toEqual(['debug', 'error']);
 });
 
 it('holds a bounded amount for a reader that has stalled, and then says how much was lost', async () => {
