@@ -108,6 +108,7 @@ export function hostRoutes(context: FleetContext): Route[] {
     route({
       method: 'DELETE',
       path: '/v1/holds/:id',
+      summary: 'Release what a restore left on hold',
       policy: 'berth:holds:delete',
       query: [],
       status: 200,

@@ -99,6 +99,7 @@ it("serves the document, and the demo's replies are as it says", { timeout: 180_
   await ask('POST /agent/results', { body: { protocol: 1, results: [] } });
   await ask('POST /agent/answers', { body: { protocol: 1, id: servers.web, answer: { text: '' } } });
   for (const method of ['GET', 'PUT']) await ask(`${method} /agent/images/{id}`, { id: servers.web, status: 403 });
+  await ask('DELETE /holds/{id}', { id: servers.web });
   await ask('DELETE /hosts/{name}', { id: 'joined' });
   expect([...unseen.keys()]).toEqual([]);
 });
