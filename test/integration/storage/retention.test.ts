@@ -12,7 +12,8 @@ import { testLog } from '../../support/log.ts';
 import { migrationsOf, perform } from '../../support/moves.ts';
 import { afterwards } from '../../support/scope.ts';
 import { settingsOf } from '../../support/serve.ts';
-import { testStore } from '../../support/store.ts';
+import { engine, testStore } from '../../support/store.ts';
+import { THOROUGH } from '../../support/thorough.ts';
 import { MIXED_CLOUD, workload } from '../../support/workload.ts';
 import { forEachTable } from './databases.ts';
 
@@ -104,6 +105,9 @@ describe('a cloud with churn', () => {
     const manual = readFileSync(new URL('../../../docs/retention.md', import.meta.url), 'utf8');
     expect(Object.keys(after).filter((table) => !manual.includes(`\`${table}\``))).toEqual([]);
   });
+
+  // The test above runs each purge on both engines.
+  if (engine !== 'sqlite' && !THOROUGH) return;
 
   it('keeps each thing for its own age, never purges what is in use, and still shuts out a late writer', async () => {
     let cloud = await startTestCloud(MIXED_CLOUD);

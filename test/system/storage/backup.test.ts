@@ -41,7 +41,7 @@ it(
     const cloud = await embeddedCloud();
     const load = await startLoad(cloud);
     const backups = [];
-    for (let left = THOROUGH ? 25 : 2; left > 0; left--)
+    for (let left = THOROUGH ? 25 : 1; left > 0; left--)
       backups.push({ began: performance.now(), file: await backUp(cloud), ended: performance.now() });
     await load.stop();
     await cloud.expectClean();

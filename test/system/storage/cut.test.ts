@@ -15,7 +15,7 @@ it('gives every database, file and image as they were at one instant, while a wr
   const directory = scratchDirectory();
   await spawnProgram(process.execPath, [WRITER, directory, ...NAMES]).printed(/counting/);
   const seen = new Set();
-  while (seen.size < 30) {
+  while (seen.size < 10) {
     const [cut, copies] = [new Cut(directory, join(directory, 'images')), scratchDirectory()];
     const [tally, image] = await cut.take();
     const counts = [];

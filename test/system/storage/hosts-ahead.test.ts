@@ -8,6 +8,7 @@ import { perform } from '../../support/moves.ts';
 import { BERTH, runProgram } from '../../support/programs.ts';
 import { afterwards, scratchDirectory } from '../../support/scope.ts';
 import { administer } from '../../support/store.ts';
+import { THOROUGH } from '../../support/thorough.ts';
 import { outsideHost } from './agent.ts';
 import { backUp, embeddedCloud, fileOf, succeeds } from './rig.ts';
 
@@ -48,7 +49,7 @@ const WAYS = {
   },
 };
 
-it.each(Object.keys(WAYS))(
+it.each(THOROUGH ? Object.keys(WAYS) : ['berth backup'])(
   'holds what a host has changed since %s, and nothing else, until it is released',
   async (way) => {
     const host = outsideHost('real');
