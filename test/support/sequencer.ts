@@ -2,7 +2,7 @@ import { BaseSequencer } from 'vitest/node';
 
 /** A project's files stay together, since a worker keeps its modules only within one. */
 const PROJECTS = ['system', 'placement-suite', 'postgresql', 'sqlite', 'unit'];
-const SLOW = /\/(fleet\/(libvirt|real)|kill|crash|sagas|saga-kit)[^/]*$/;
+const SLOW = /\/(fleet\/(libvirt|real)|chaos|kill|crash|sagas|saga-kit)[^/]*$/;
 
 const rank = ({ project, moduleId }) => 2 * PROJECTS.indexOf(project.name) + (SLOW.test(moduleId) ? 0 : 1);
 
