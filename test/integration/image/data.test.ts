@@ -95,7 +95,8 @@ describe('an interrupted transfer', () => {
     expect((await cloud.alice.upload(id, DATA)).status).toBe(409);
     expect(await cloud.service.audit()).toEqual([]);
     body.destroy(new Error('cut'));
-    await soon(cloud.files).toEqual([]);
+    await soon(() => cloud.alice.show(id)).toMatchObject({ status: 'queued' });
+    expect(cloud.files()).toEqual([]);
     expect((await cloud.alice.upload(id, DATA)).status).toBe(204);
   });
 

@@ -62,7 +62,7 @@ describe('a bucket', () => {
 
   it('is reached over TLS only with a trusted certificate', async () => {
     await expect(open({ s3_store_host: s3.tlsUrl }).sizes()).rejects.toMatchObject(failure('s3_store_cacert'));
-    expect(await open({ s3_store_host: s3.tlsUrl, s3_store_cacert: s3.certificate }).sizes()).toBeInstanceOf(Map);
+    expect(await open({ s3_store_host: s3.tlsUrl, s3_store_cacert: s3.cacert }).sizes()).toBeInstanceOf(Map);
   });
 
   it.each([
@@ -127,7 +127,11 @@ it('serves two replicas, clears a broken upload, and answers 503 while it is awa
   expect(await findings()).toEqual([]);
   body.destroy(new Error('cut'));
   expect(await cut).toBe('cut');
-  await eventually('the upload to go', async () => (await store.sizes()).size === 0);
+  await eventually(
+    'the upload to go',
+    async () => (await ok(one.admin.image.get(`/images/${id}`))).status === 'queued',
+  );
+  expect((await store.sizes()).size).toBe(0);
 
   await ok(one.admin.image.put(file, DATA, BINARY));
   expect((await ok(other.admin.image.get(file))).equals(DATA)).toBe(true);
