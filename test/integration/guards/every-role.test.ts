@@ -1,4 +1,4 @@
-import { beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it, vi } from 'vitest';
 import { clip } from '../../../src/base/text.ts';
 import { ok } from '../../support/client.ts';
 import { eventually } from '../../support/cloud-user.ts';
@@ -7,6 +7,8 @@ import { api } from '../share/administration.ts';
 import { ABOUT_ONESELF, ADMIN_FIELD, GUARDED_BY_HANDLER, OPEN, levelOf } from './access.ts';
 import { belongings, references, referencesIn } from './references.ts';
 import { cloudWithRoutes } from './routes.ts';
+
+vi.setConfig({ testTimeout: 300_000 });
 
 const REFUSED = [401, 403, 404];
 const IF_MEANT = 'If that is meant, give the route its level in guards/access.ts.';

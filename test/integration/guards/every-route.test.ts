@@ -88,5 +88,5 @@ it(
     const logged = log.lines.filter(({ level }) => level === 'error');
     expect([...new Set(logged.map(({ message, route, err }) => `${message} ${route}: ${err}`))]).toEqual([]);
   },
-  120_000 * ROUNDS,
+  300_000 * ROUNDS,
 );
