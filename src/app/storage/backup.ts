@@ -76,7 +76,7 @@ export function backUp(
     const copies: Part[] = [];
     try {
       const files = await cut.take();
-      const [{ id = '' } = {}] = cut.api.rows<{ id: string }>('select id from cloud_id');
+      const id = cut.api.rows<{ id: string }>('select id from cloud_id')[0]?.id ?? '';
       const about = {
         berth_version: manifest.version,
         cloud_id: id,

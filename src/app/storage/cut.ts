@@ -24,7 +24,10 @@ class OpenFiles {
       if (systemCodeOf(error) !== 'ENOENT') throw error;
     });
     if (!file) return undefined;
-    if (inode !== undefined && (await file.stat()).ino !== inode) return file.close().then(() => undefined);
+    if (inode !== undefined && (await file.stat()).ino !== inode) {
+      await file.close();
+      return undefined;
+    }
     this.#files.set(key, file);
     return file;
   }

@@ -99,8 +99,8 @@ describe('a cloud with churn', () => {
       ]),
     );
     // The log has a fixed length, there is one lease for each lane, and the tokens have not aged.
-    const { placement_changes: _log, outbox_leases: _leases, identity_tokens: _tokens, ...rest } = grown(after);
-    expect(rest).toEqual({ image_retired_ids: 1 });
+    for (const table of ['placement_changes', 'outbox_leases', 'identity_tokens']) after[table] = 0;
+    expect(grown(after)).toEqual({ image_retired_ids: 1 });
 
     const manual = readFileSync(new URL('../../../docs/retention.md', import.meta.url), 'utf8');
     expect(Object.keys(after).filter((table) => !manual.includes(`\`${table}\``))).toEqual([]);
