@@ -99,7 +99,10 @@ export function openS3Store(settings: S3Settings, log: Log, silenceMs = SILENCE_
     let sending: Promise<unknown> | undefined;
     try {
       for await (const part of partsOf(data, settings.s3_store_large_object_chunk_size * 2 ** 20)) {
-        if (uploadId === undefined && !part.isFull) return void (await withBucket(() => put(key, part)));
+        if (uploadId === undefined && !part.isFull) {
+          await withBucket(() => put(key, part));
+          return;
+        }
         uploadId ??= await beginUpload(key);
         await sending;
         sending = put(key, part, { partNumber: tags.length + 1, uploadId }).then((tag) => tags.push(tag));
