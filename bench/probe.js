@@ -1,5 +1,6 @@
 // Loaded into `berth serve` ahead of the program, to tell the benchmark what only the process itself can see.
 import { readFileSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
@@ -18,12 +19,16 @@ function answerQuestions() {
   }
   setInterval(tick, TICK_MS).unref();
 
-  process.on('message', (question) => {
+  process.on('message', async (question) => {
     tick();
     if (question === 'stall') process.send(stall);
     else {
       setFlagsFromString('--expose-gc');
-      runInNewContext('gc')();
+      const collect = runInNewContext('gc');
+      collect();
+      // What only a finalizer lets go of needs a second collection.
+      await nextTurn();
+      collect();
       process.send(process.memoryUsage());
       last = { wallMs: performance.now(), processorMs: processorMs() };
     }

@@ -45,9 +45,12 @@ async function watch(served: Served, minutes: number): Promise<Sample[]> {
     await delay(Math.max(0, began + minute * 60_000 - performance.now()), undefined, { ref: false });
     const residentMb = served.memory().nowMb;
     const { heapUsed, external } = await served.probe.liveMemory();
-    const heapMb = (heapUsed + external) / 1e6;
+    const heapMb = heapUsed / 1e6;
     samples.push({ minute, heapMb, residentMb });
-    report(`Soak, minute ${minute}`, `${heapMb.toFixed(1)} MB of live heap, ${residentMb.toFixed(0)} MB resident`);
+    report(
+      `Soak, minute ${minute}`,
+      `${heapMb.toFixed(1)} MB of live heap, ${(external / 1e6).toFixed(1)} MB of buffers, ${residentMb.toFixed(0)} MB resident`,
+    );
   }
   return samples;
 }

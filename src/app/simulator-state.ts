@@ -30,7 +30,11 @@ const statementsOf = (db: Sqlite.Database) => ({
   set: db.prepare('insert or replace into records values (?, ?, ?)'),
   unset: db.prepare('delete from records where section = ? and key = ?'),
   clear: db.prepare('delete from records where section = ?'),
-  sections: db.prepare<[], string>('select distinct section from records').pluck(),
+  sections: db
+    .prepare<[string, number], string>(
+      'select distinct section from records where section > ? order by section limit ?',
+    )
+    .pluck(),
 });
 
 /** What stands for the disks of all simulated hosts. It stays on disk, so their guests cost no memory and no start-up. */
@@ -50,7 +54,13 @@ export class SimulatorState {
   }
 
   sections(): string[] {
-    return this.#statements.sections.all();
+    return [...this.sectionsInParts(1_000)].flat();
+  }
+
+  /** It may be changed between one part and the next. */
+  *sectionsInParts(size: number): Generator<string[]> {
+    const { sections } = this.#statements;
+    for (let part = sections.all('', size); part.length > 0; part = sections.all(part.at(-1) ?? '', size)) yield part;
   }
 
   section<T>(name: string): Records<T> {

@@ -4,7 +4,7 @@ import type { ImageAccess } from '../agent/driver.ts';
 import { SimulatedShares, volumeAsOrdered, type SimulatedVolume } from '../agent/drivers/simulated-shares.ts';
 import { SimulatedHypervisor, guestAsOrdered } from '../agent/drivers/simulated.ts';
 import type { Clock } from '../base/clock.ts';
-import { chunks, groupBy } from '../base/collections.ts';
+import { groupBy } from '../base/collections.ts';
 import { OperatorError, isRefusal } from '../base/errors.ts';
 import { newUuid } from '../base/ids.ts';
 import type { Log } from '../base/log.ts';
@@ -18,7 +18,7 @@ import { SimulatorState } from './simulator-state.ts';
 
 /** Tidying reads every ledger, so it is done only this often in the life of a tombstone. */
 const TIDIES_PER_LIFE = 7;
-const TIDIED_AT_ONCE = 100;
+const TIDIED_AT_ONCE = 200;
 
 export interface SimulatorDependencies {
   /** With its listener in place. */
@@ -57,6 +57,7 @@ export interface Simulator {
 const ledgerOf = ({ uuid }: FleetMember): string => `host/${uuid}/ledger`;
 const guestsOf = ({ uuid }: FleetMember): string => `host/${uuid}/guests`;
 const volumesOf = ({ uuid }: FleetMember): string => `host/${uuid}/volumes`;
+const ownerOf = (section: string): string => /^host\/([^/]+)\//.exec(section)?.[1] ?? '';
 
 const poolsIn = (state: SimulatorState) => state.section<SimulatedPool>('pools');
 
@@ -107,14 +108,6 @@ async function declare(dependencies: SimulatorDependencies, state: SimulatorStat
   }
 }
 
-function forgetRemovedHosts(state: SimulatorState, hosts: readonly FleetMember[]): void {
-  const uuids = new Set(hosts.map(({ uuid }) => uuid));
-  for (const name of state.sections()) {
-    const [scope, uuid = ''] = name.split('/');
-    if (scope === 'host' && !uuids.has(uuid)) state.clear(name);
-  }
-}
-
 /** What is stored of the host is from an earlier turn with it, and out of date. */
 function rebuild(state: SimulatorState, host: FleetMember, holdings: readonly ObjectSpec[]): void {
   state.atOnce(() => {
@@ -139,7 +132,6 @@ async function run(dependencies: SimulatorDependencies, state: SimulatorState): 
   await declare(dependencies, state, { id, inherit: (host, holdings) => rebuild(state, host, holdings) });
   const readHosts = async () => new Map((await fleet.simulation.hosts(id)).map((host) => [host.name, host]));
   let hosts = await readHosts();
-  forgetRemovedHosts(state, [...hosts.values()]);
 
   const readPools = () => groupBy(new Map(poolsIn(state).entries()).values(), (pool) => pool.host);
   let pools = readPools();
@@ -203,14 +195,24 @@ async function run(dependencies: SimulatorDependencies, state: SimulatorState): 
   });
   const keptMs = dependencies.settings.retention.tombstone_days * DAY_MS;
   let isStopping = false;
+  /** Forgets old tombstones, and all of the hosts that have been removed. */
   async function tidy(): Promise<void> {
-    for (const names of chunks([...hosts.keys()], TIDIED_AT_ONCE)) {
-      if (isStopping) return;
-      for (const name of names) {
-        machineNamed(name)?.agent.forgetOldTombstones(keptMs);
-        release(name);
+    let byUuid = new Map<string, FleetMember>();
+    for (const sections of state.sectionsInParts(TIDIED_AT_ONCE)) {
+      const owned = sections.filter((section) => ownerOf(section) !== '');
+      // A host may have come since the last part.
+      if (owned.some((section) => !byUuid.has(ownerOf(section))))
+        byUuid = new Map([...hosts.values()].map((host) => [host.uuid, host]));
+      for (const section of owned) {
+        const host = byUuid.get(ownerOf(section));
+        if (!host) state.clear(section);
+        else if (section === ledgerOf(host)) {
+          machineNamed(host.name)?.agent.forgetOldTombstones(keptMs);
+          release(host.name);
+        }
       }
       await nextTurn();
+      if (isStopping) return;
     }
   }
   const tidying = periodically(

@@ -8,6 +8,7 @@ import { manualClock } from '../../support/clock.ts';
 import { aGuest, aHostGroup, fenced, testFleet } from '../../support/fleet.ts';
 import { scratchDirectory } from '../../support/scope.ts';
 import { engine, testStore } from '../../support/store.ts';
+import { simulatedRecords } from '../../support/simulated-records.ts';
 
 const oneHost = (changes) => ({ groups: [aHostGroup('a', changes)] });
 const consoleOf = ({ fleet }, guest) => fleet.consoleLog('a', guest.id, fenced(0).signal);
@@ -193,6 +194,15 @@ describe('loading hosts again', () => {
     expect(second.heard).toMatchObject({ reported: ['b', 'd'], removed: ['a-3'] });
     expect((await second.hosts()).slice(0, 4).map(({ uuid }) => uuid)).toEqual(uuids.toSpliced(2, 1));
     expect(['a-2', 'a-3', 'd'].map((name) => second.fleet.isUp(name))).toEqual([true, false, true]);
+  });
+
+  it('forgets what a removed host held', async () => {
+    const first = await testFleet({ groups: [aHostGroup('a', { count: 2 })] });
+    const [kept, lost] = [aGuest(), aGuest()];
+    await first.fleet.ensureGuest('a-1', kept, fenced(1));
+    await first.fleet.ensureGuest('a-2', lost, fenced(1));
+    const { settings } = await restart(first, { groups: [aHostGroup('a', { count: 1 })] });
+    expect(simulatedRecords(settings.directory, 'guests').map(([id]) => id)).toEqual([kept.id]);
   });
 
   it('keeps a host that still has servers, with a warning, and removes the others', async () => {
