@@ -71,8 +71,10 @@ export class SimulatorState {
         return text === undefined ? undefined : (JSON.parse(text) as T);
       },
       entries: () => entries.all(name).map(([key, text]) => [key, JSON.parse(text) as T]),
-      set: (key, value) =>
-        void (value === undefined ? unset.run(name, key) : set.run(name, key, JSON.stringify(value))),
+      set(key, value) {
+        if (value === undefined) unset.run(name, key);
+        else set.run(name, key, JSON.stringify(value));
+      },
       flush: () => Promise.resolve(),
     };
   }
