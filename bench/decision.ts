@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { startCloud } from '../src/app/cloud.ts';
 import { loadConfiguration } from '../src/app/config/index.ts';
-import { simulatedHosts } from '../src/app/simulated-hosts.ts';
+import { simulatedHosts } from '../src/app/simulator/hosts.ts';
 import { allOptions } from '../src/app/tables.ts';
 import type { RequestSpec } from '../src/services/compute/index.ts';
 import { PASSWORD, adminOf, cloudFiles, inScratch, percentile, report } from './rig.ts';

@@ -5,7 +5,7 @@ import { startCloud } from '../src/app/cloud.ts';
 import { loadConfiguration } from '../src/app/config/index.ts';
 import { ensure } from '../src/app/demo/furniture.ts';
 import type { FixesView } from '../src/app/fixes/routes.ts';
-import { simulatedHosts } from '../src/app/simulated-hosts.ts';
+import { simulatedHosts } from '../src/app/simulator/hosts.ts';
 import { allOptions } from '../src/app/tables.ts';
 import { PASSWORD, adminOf, cloudFiles, inScratch, percentile, report } from './rig.ts';
 import { PREFILTER_ON, ROOMY_QUOTA, bootMany, mixedFleet, serverFields } from './workload.ts';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { startCloud } from '../src/app/cloud.ts';
 import { loadConfiguration } from '../src/app/config/index.ts';
-import { simulatedPools, type PoolGroup } from '../src/app/simulated-pools.ts';
+import { simulatedPools, type PoolGroup } from '../src/app/simulator/pools.ts';
 import { allOptions } from '../src/app/tables.ts';
 import { seededRandom } from '../src/base/random.ts';
 import type { ShareRequest } from '../src/services/share/index.ts';

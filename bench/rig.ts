@@ -8,8 +8,8 @@ import type { Readable } from 'node:stream';
 import { Pool, request } from 'undici';
 import { stringify } from 'yaml';
 import type { Call } from '../src/app/demo/own-client.ts';
-import type { HostGroup } from '../src/app/simulated-hosts.ts';
-import type { PoolGroup } from '../src/app/simulated-pools.ts';
+import type { HostGroup } from '../src/app/simulator/hosts.ts';
+import type { PoolGroup } from '../src/app/simulator/pools.ts';
 
 export const PASSWORD = 'benchmark';
 

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { ensure } from '../src/app/demo/furniture.ts';
 import { helloDisk } from '../src/app/demo/hello-disk.ts';
 import type { Call } from '../src/app/demo/own-client.ts';
-import type { HostGroup } from '../src/app/simulated-hosts.ts';
+import type { HostGroup } from '../src/app/simulator/hosts.ts';
 import { messageOf } from '../src/base/errors.ts';
 
 const POLL_MS = 100;

@@ -7,8 +7,8 @@ export {
   type Credentials,
   type Fleet,
 } from './app/embedded.ts';
-export type { HostGroup } from './app/simulated-hosts.ts';
-export type { PoolGroup } from './app/simulated-pools.ts';
+export type { HostGroup } from './app/simulator/hosts.ts';
+export type { PoolGroup } from './app/simulator/pools.ts';
 
 // What a scheduler plug-in needs. docs/scheduling.md has an example.
 export type {

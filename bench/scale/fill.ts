@@ -4,7 +4,7 @@ import { pino } from 'pino';
 import { startCloud, type Cloud } from '../../src/app/cloud.ts';
 import { loadConfiguration } from '../../src/app/config/index.ts';
 import type { Call } from '../../src/app/demo/own-client.ts';
-import { simulatedHosts, type HostGroup } from '../../src/app/simulated-hosts.ts';
+import { simulatedHosts, type HostGroup } from '../../src/app/simulator/hosts.ts';
 import { allOptions } from '../../src/app/tables.ts';
 import { chunks } from '../../src/base/collections.ts';
 import { newUuid } from '../../src/base/ids.ts';

@@ -8,10 +8,10 @@ import { parseYaml } from '../base/yaml-document.ts';
 import { ADMIN, DOMAIN, REGION, identityCatalogEntry } from '../services/identity/index.ts';
 import { cloudsFilePath, passwordIn } from './clouds-file.ts';
 import { configurationOf, readAssignments, sectionKey, type Assignment } from './config/index.ts';
-import { fleetIn, type FleetFile } from './fleet-file.ts';
+import { fleetIn, type FleetFile } from './simulator/fleet-file.ts';
 import { serve } from './serve.ts';
-import type { HostGroup } from './simulated-hosts.ts';
-import type { PoolGroup } from './simulated-pools.ts';
+import type { HostGroup } from './simulator/hosts.ts';
+import type { PoolGroup } from './simulator/pools.ts';
 import { allOptions } from './tables.ts';
 
 /** What a fleet file holds, under the same names. */

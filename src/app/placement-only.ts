@@ -10,8 +10,8 @@ import { cloudsFileIn } from './clouds-file.ts';
 import { loadPolicy } from './config/index.ts';
 import { startParts, type Parts } from './parts.ts';
 import { UPSTREAM_PLACEMENT } from './placement-only-options.ts';
-import { preparePort, type Port } from './port.ts';
-import { makeProbes } from './probes.ts';
+import { preparePort, type Port } from './port/index.ts';
+import { makeProbes } from './port/probes.ts';
 import { admitData } from './storage/admission.ts';
 import { allRules } from './tables.ts';
 

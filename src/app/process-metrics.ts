@@ -1,7 +1,7 @@
 import { Registry, collectDefaultMetrics } from 'prom-client';
 import manifest from '../../package.json' with { type: 'json' };
 import { addCounter, addGauge } from '../base/metrics.ts';
-import type { LogOutlet } from './log-outlet.ts';
+import type { LogOutlet } from './log/outlet.ts';
 
 /** The percentiles of lag mean something only with a timer that never lets the process rest. The counts are misnamed. */
 const UNWANTED = /^nodejs_(eventloop_lag_\w+_seconds|active_\w+)$/;

@@ -10,10 +10,10 @@ import { DEMO_HOSTS, DEMO_RULES, demoPresets } from './demo/hardware.ts';
 import { writeDemoRules } from './demo/metal.ts';
 import { DEMO_POOLS, startDemoActiveIq } from './demo/storage.ts';
 import { furnishDemo, nextSteps } from './demo/tour.ts';
-import { readFleetFile, type FleetFile } from './fleet-file.ts';
-import { jsonLog } from './json-log.ts';
+import { readFleetFile, type FleetFile } from './simulator/fleet-file.ts';
+import { jsonLog } from './log/json.ts';
 import { startPlacementOnly } from './placement-only.ts';
-import type { Port } from './port.ts';
+import type { Port } from './port/index.ts';
 import { allOptions } from './tables.ts';
 
 export interface ServeOptions {

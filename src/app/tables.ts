@@ -21,10 +21,10 @@ import { shareOptions, shareRules } from '../services/share/index.ts';
 import { retentionOptions } from '../store/index.ts';
 import { coreOptions, mergeOptions } from './config/index.ts';
 import { fixRules } from './fixes/routes.ts';
-import { operatorRules } from './operator-routes.ts';
-import { permissionRules } from './permission-routes.ts';
+import { operatorRules } from './routes/operator.ts';
+import { permissionRules } from './routes/permissions.ts';
 import { placementOnlyOptions } from './placement-only-options.ts';
-import { portOptions } from './port.ts';
+import { portOptions } from './port/index.ts';
 import { rehearsalRules } from './rehearsal/routes.ts';
 
 export const allOptions = mergeOptions(

@@ -1,6 +1,6 @@
 import { SocketAddress, isIP } from 'node:net';
 import { Option, type Command } from 'commander';
-import type { FindCloud, HostAgentOptions } from '../app/host-agent.ts';
+import type { FindCloud, HostAgentOptions } from '../app/host/agent.ts';
 import { OperatorError, messageOf } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { readTextFile } from '../base/text-file.ts';
@@ -156,9 +156,9 @@ export function addAgentCommand(program: Command): void {
     .action(async (options: AgentOptions, command: Command) => {
       checkShareOptions(options, command);
       const [{ runHostAgent }, { jsonLog }, { standardError }] = await Promise.all([
-        import('../app/host-agent.ts'),
-        import('../app/json-log.ts'),
-        import('../app/log-outlet.ts'),
+        import('../app/host/agent.ts'),
+        import('../app/log/json.ts'),
+        import('../app/log/outlet.ts'),
       ]);
       const log = jsonLog(standardError());
       const stop = new AbortController();

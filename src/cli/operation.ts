@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { OperationView } from '../app/operator-routes.ts';
+import type { OperationView } from '../app/routes/operator.ts';
 import { clip } from '../base/text.ts';
 import { connectToCloud } from './cloud-client/index.ts';
 import { wholeNumber } from './host-arguments.ts';

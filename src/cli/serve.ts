@@ -48,7 +48,7 @@ export function addServeCommand(program: Command): void {
       setFlagsFromString('--no-allocation-site-pretenuring');
       const [{ serve }, { standardError }, { processMetrics }] = await Promise.all([
         import('../app/serve.ts'),
-        import('../app/log-outlet.ts'),
+        import('../app/log/outlet.ts'),
         import('../app/process-metrics.ts'),
       ]);
       const logTo = standardError();

@@ -1,6 +1,6 @@
-import { simulatedHosts } from '../../src/app/simulated-hosts.ts';
-import { simulatedPools } from '../../src/app/simulated-pools.ts';
-import { startSimulator } from '../../src/app/simulator.ts';
+import { simulatedHosts } from '../../src/app/simulator/hosts.ts';
+import { simulatedPools } from '../../src/app/simulator/pools.ts';
+import { startSimulator } from '../../src/app/simulator/index.ts';
 import { conflict, notFound } from '../../src/base/errors.ts';
 import { fleetOptions, fleetRules, startFleet } from '../../src/fleet/index.ts';
 import { plainErrorBody } from '../../src/http/index.ts';

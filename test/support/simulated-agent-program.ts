@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { SimulatedHypervisor } from '../../src/agent/drivers/simulated.ts';
 import { runHost } from '../../src/agent/host.ts';
 import { Journal } from '../../src/agent/journal.ts';
-import { simulatedHosts } from '../../src/app/simulated-hosts.ts';
+import { simulatedHosts } from '../../src/app/simulator/hosts.ts';
 import { systemClock as clock } from '../../src/base/clock.ts';
 import { testLog } from './log.ts';
 

@@ -1,4 +1,4 @@
-import { SimulatorState } from '../../src/app/simulator-state.ts';
+import { SimulatorState } from '../../src/app/simulator/state.ts';
 
 /** The `guests` or `volumes` that all the simulated hosts of a data directory really hold, as pairs of id and record. */
 export function simulatedRecords(directory, kind) {

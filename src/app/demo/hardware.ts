@@ -1,6 +1,6 @@
 import { CROSS_CELL_RULE } from '../../services/compute/index.ts';
 import type { Presets } from '../config/index.ts';
-import { simulatedHosts } from '../simulated-hosts.ts';
+import { simulatedHosts } from '../simulator/hosts.ts';
 import type { allOptions } from '../tables.ts';
 import { demoRuleFile } from './metal.ts';
 

@@ -1,6 +1,6 @@
 import { namedUuid, newUuid } from '../../base/ids.ts';
 import type { Presets } from '../config/index.ts';
-import { simulatedPools, type PoolGroup } from '../simulated-pools.ts';
+import { simulatedPools, type PoolGroup } from '../simulator/pools.ts';
 import type { allOptions } from '../tables.ts';
 import { startActiveIqStandIn, type StandInAggregate } from './active-iq-stand-in.ts';
 import { ensure } from './furniture.ts';

@@ -8,7 +8,7 @@ import type { CopiedImage } from '../../services/image/index.ts';
 import type { CopiedNetwork } from '../../services/network/index.ts';
 import type { Claim, IndexedProvider } from '../../services/placement/index.ts';
 import type { Snapshot } from '../../snapshot/index.ts';
-import type { SimulatedPool } from '../simulated-pools.ts';
+import type { SimulatedPool } from '../simulator/pools.ts';
 import type { Differences } from './differences.ts';
 import { NAMESPACE, hardwareOf, type Hardware } from './hosts.ts';
 import { networksOf } from './networks.ts';

@@ -2,7 +2,7 @@ import { groupBy } from '../../base/collections.ts';
 import { namedUuid } from '../../base/ids.ts';
 import type { CopiedAggregate, ComputeHost } from '../../services/compute/index.ts';
 import type { Snapshot } from '../../snapshot/index.ts';
-import type { SimulatedHost } from '../simulated-hosts.ts';
+import type { SimulatedHost } from '../simulator/hosts.ts';
 import type { Differences } from './differences.ts';
 import { renaming, type Rename } from './names.ts';
 

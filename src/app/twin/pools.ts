@@ -2,7 +2,7 @@ import { parseNumber } from '../../base/text.ts';
 import { HOST_NAME } from '../../protocol/names.ts';
 import { partsOfPool } from '../../services/share/index.ts';
 import type { Snapshot } from '../../snapshot/index.ts';
-import { simulatedPools, type SimulatedPool } from '../simulated-pools.ts';
+import { simulatedPools, type SimulatedPool } from '../simulator/pools.ts';
 import type { Differences } from './differences.ts';
 
 function amountOf(value: unknown): number | 'unknown' {

@@ -9,7 +9,7 @@ import type { Placement } from '../../services/placement/index.ts';
 import type { Shares } from '../../services/share/index.ts';
 import type { Database } from '../../store/index.ts';
 import type { Configuration, Presets } from '../config/index.ts';
-import type { Simulator } from '../simulator.ts';
+import type { Simulator } from '../simulator/index.ts';
 import type { allOptions } from '../tables.ts';
 
 /** The ways into a cloud that is not yet serving. */

@@ -25,7 +25,7 @@ export interface WhatIfOptions
 }
 
 async function hostsIn(files: readonly string[]): Promise<Changes['declaredHosts']> {
-  const { readFleetFile } = await import('../../app/fleet-file.ts');
+  const { readFleetFile } = await import('../../app/simulator/fleet-file.ts');
   return files.flatMap((file) => readFleetFile(file).hosts);
 }
 

@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { sql } from 'kysely';
 import { describe, expect, it, vi } from 'vitest';
 import { newCredential } from '../../../src/agent/identity.ts';
-import { simulatedHosts } from '../../../src/app/simulated-hosts.ts';
+import { simulatedHosts } from '../../../src/app/simulator/hosts.ts';
 import { ticketKey, ticketOf } from '../../../src/protocol/messages.ts';
 import { httpClient, ok } from '../../support/client.ts';
 import { manualClock } from '../../support/clock.ts';

@@ -11,8 +11,8 @@ import { SimulatedShares } from '../../../src/agent/drivers/simulated-shares.ts'
 import { SimulatedHypervisor } from '../../../src/agent/drivers/simulated.ts';
 import { runHost } from '../../../src/agent/host.ts';
 import { Journal } from '../../../src/agent/journal.ts';
-import { simulatedHosts } from '../../../src/app/simulated-hosts.ts';
-import { simulatedPools } from '../../../src/app/simulated-pools.ts';
+import { simulatedHosts } from '../../../src/app/simulator/hosts.ts';
+import { simulatedPools } from '../../../src/app/simulator/pools.ts';
 import { systemClock as clock } from '../../../src/base/clock.ts';
 import { agentBackends } from '../../../src/services/share/backends/agent.ts';
 import { WouldLoseData } from '../../../src/services/share/backends/backend.ts';

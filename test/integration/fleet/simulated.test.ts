@@ -1,7 +1,7 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { SimulatorState } from '../../../src/app/simulator-state.ts';
+import { SimulatorState } from '../../../src/app/simulator/state.ts';
 import { newUuid } from '../../../src/base/ids.ts';
 import { QueuedDatabase } from '../../../src/store/queued-database.ts';
 import { manualClock } from '../../support/clock.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { runHost } from '../../../src/agent/host.ts';
-import { simulatedHosts } from '../../../src/app/simulated-hosts.ts';
+import { simulatedHosts } from '../../../src/app/simulator/hosts.ts';
 import { systemClock } from '../../../src/base/clock.ts';
 import { ok } from '../../support/client.ts';
 import { hostGroup } from '../../support/cloud.ts';

@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { SimulatedShares } from '../../../src/agent/drivers/simulated-shares.ts';
 import { runHost } from '../../../src/agent/host.ts';
 import { Journal } from '../../../src/agent/journal.ts';
-import { simulatedPools } from '../../../src/app/simulated-pools.ts';
+import { simulatedPools } from '../../../src/app/simulator/pools.ts';
 import { systemClock as clock } from '../../../src/base/clock.ts';
 import { ok } from '../../support/client.ts';
 import { startTestCloud } from '../../support/cloud.ts';

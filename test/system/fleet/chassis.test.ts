@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { beforeAll, beforeEach, expect, it, vi } from 'vitest';
 import { tapNameOf } from '../../../src/agent/chassis.ts';
 import { LibvirtHypervisor } from '../../../src/agent/drivers/libvirt/index.ts';
-import { findChassis } from '../../../src/app/host-chassis.ts';
+import { findChassis } from '../../../src/app/host/chassis.ts';
 import { systemClock } from '../../../src/base/clock.ts';
 import { parseAddress } from '../../../src/ovsdb/index.ts';
 import { bootDisk } from '../../support/boot-sector.ts';

@@ -1,7 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { expect, it, vi } from 'vitest';
-import { jsonLog } from '../../../src/app/json-log.ts';
-import { LogOutlet } from '../../../src/app/log-outlet.ts';
+import { jsonLog } from '../../../src/app/log/json.ts';
+import { LogOutlet } from '../../../src/app/log/outlet.ts';
 import { unavailable } from '../../../src/base/errors.ts';
 import { openRoute, plainErrorBody } from '../../../src/http/index.ts';
 import { testLog } from '../../support/log.ts';

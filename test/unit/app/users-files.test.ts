@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadConfiguration, loadPolicy } from '../../../src/app/config/index.ts';
-import { readFleetFile } from '../../../src/app/fleet-file.ts';
+import { readFleetFile } from '../../../src/app/simulator/fleet-file.ts';
 import { option } from '../../../src/base/options.ts';
 import { readTextFile } from '../../../src/base/text-file.ts';
 import { findCloud } from '../../../src/cli/cloud-client/find-cloud.ts';

@@ -5,7 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { Agent } from '../../../src/agent/agent.ts';
 import { SimulatedHypervisor } from '../../../src/agent/drivers/simulated.ts';
 import { Journal } from '../../../src/agent/journal.ts';
-import { simulatedHosts } from '../../../src/app/simulated-hosts.ts';
+import { simulatedHosts } from '../../../src/app/simulator/hosts.ts';
 import { manualClock } from '../../support/clock.ts';
 import { aGuest } from '../../support/guests.ts';
 import { afterwards, scratchDirectory } from '../../support/scope.ts';

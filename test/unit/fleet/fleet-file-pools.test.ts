@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { readFleetFile } from '../../../src/app/fleet-file.ts';
+import { readFleetFile } from '../../../src/app/simulator/fleet-file.ts';
 import { scratchDirectory } from '../../support/scope.ts';
 
 function read(text) {

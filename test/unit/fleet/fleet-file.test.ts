@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { readFleetFile } from '../../../src/app/fleet-file.ts';
+import { readFleetFile } from '../../../src/app/simulator/fleet-file.ts';
 import { FileError } from '../../../src/base/errors.ts';
 import { scratchDirectory } from '../../support/scope.ts';
 

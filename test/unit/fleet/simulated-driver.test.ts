@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { beforeEach, describe } from 'vitest';
 import { SimulatedHypervisor } from '../../../src/agent/drivers/simulated.ts';
 import { Journal } from '../../../src/agent/journal.ts';
-import { simulatedHosts } from '../../../src/app/simulated-hosts.ts';
+import { simulatedHosts } from '../../../src/app/simulator/hosts.ts';
 import { systemClock } from '../../../src/base/clock.ts';
 import { aGuest } from '../../support/guests.ts';
 import { hypervisorContract } from '../../support/hypervisor-contract.ts';

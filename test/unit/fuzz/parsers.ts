@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { InvalidArgumentError } from 'commander';
 import { loadConfiguration, loadPolicy } from '../../../src/app/config/index.ts';
-import { readFleetFile } from '../../../src/app/fleet-file.ts';
+import { readFleetFile } from '../../../src/app/simulator/fleet-file.ts';
 import { allOptions } from '../../../src/app/tables.ts';
 import { parseIsoTime } from '../../../src/base/clock.ts';
 import { findCloud } from '../../../src/cli/cloud-client/find-cloud.ts';

@@ -1,5 +1,5 @@
 import { Link, Route, Switch } from 'wouter';
-import type { OperationView } from '../../../../src/app/operator-routes.ts';
+import type { OperationView } from '../../../../src/app/routes/operator.ts';
 import type { TimelineView } from '../../../../src/saga/index.ts';
 import { path } from '../../api/http.ts';
 import { usePaged } from '../../api/paging.ts';

@@ -1,9 +1,9 @@
-import { isoSeconds, type Clock } from '../base/clock.ts';
-import { conflict, notFound } from '../base/errors.ts';
-import { clip } from '../base/text.ts';
-import { route, type Query, type Route, type RuleTable } from '../http/index.ts';
-import { timelineView, type SagaRow, type Sagas } from '../saga/index.ts';
-import type { Database } from '../store/index.ts';
+import { isoSeconds, type Clock } from '../../base/clock.ts';
+import { conflict, notFound } from '../../base/errors.ts';
+import { clip } from '../../base/text.ts';
+import { route, type Query, type Route, type RuleTable } from '../../http/index.ts';
+import { timelineView, type SagaRow, type Sagas } from '../../saga/index.ts';
+import type { Database } from '../../store/index.ts';
 
 export const operatorRules: RuleTable = {
   'berth:operations:list': 'rule:context_is_admin',

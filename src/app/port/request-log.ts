@@ -1,7 +1,7 @@
-import { isUuid } from '../base/ids.ts';
-import type { Log } from '../base/log.ts';
-import { option, type OptionTable, type Settings } from '../base/options.ts';
-import type { Exchange } from '../http/index.ts';
+import { isUuid } from '../../base/ids.ts';
+import type { Log } from '../../base/log.ts';
+import { option, type OptionTable, type Settings } from '../../base/options.ts';
+import type { Exchange } from '../../http/index.ts';
 
 export const requestLogOptions = {
   DEFAULT: {

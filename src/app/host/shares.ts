@@ -1,11 +1,11 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { GaneshaShares, Pool, checkPrerequisites } from '../agent/drivers/ganesha/index.ts';
-import type { Clock } from '../base/clock.ts';
-import { OperatorError } from '../base/errors.ts';
-import type { Log } from '../base/log.ts';
-import { periodically } from '../base/periodic.ts';
-import { lockDirectory } from '../store/directory-lock.ts';
+import { GaneshaShares, Pool, checkPrerequisites } from '../../agent/drivers/ganesha/index.ts';
+import type { Clock } from '../../base/clock.ts';
+import { OperatorError } from '../../base/errors.ts';
+import type { Log } from '../../base/log.ts';
+import { periodically } from '../../base/periodic.ts';
+import { lockDirectory } from '../../store/directory-lock.ts';
 
 const TEND_MS = 2_000;
 

@@ -2,10 +2,10 @@
 import { X509Certificate, createPrivateKey, type KeyObject } from 'node:crypto';
 import { isIP } from 'node:net';
 import { createSecureContext, type SecureContextOptions } from 'node:tls';
-import { FileError, OperatorError, messageOf } from '../base/errors.ts';
-import { option, type Option, type OptionTable, type Settings } from '../base/options.ts';
-import { readTextFile } from '../base/text-file.ts';
-import { MAX_PEM_BYTES } from '../client/authorities.ts';
+import { FileError, OperatorError, messageOf } from '../../base/errors.ts';
+import { option, type Option, type OptionTable, type Settings } from '../../base/options.ts';
+import { readTextFile } from '../../base/text-file.ts';
+import { MAX_PEM_BYTES } from '../../client/authorities.ts';
 
 /** Ignoring it would leave open a port that its operator takes for closed. */
 const clientAuthority: Option<undefined> = {

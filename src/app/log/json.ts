@@ -1,6 +1,6 @@
 import { pino, stdSerializers, type DestinationStream } from 'pino';
-import { systemCodeOf } from '../base/errors.ts';
-import type { Log } from '../base/log.ts';
+import { systemCodeOf } from '../../base/errors.ts';
+import type { Log } from '../../base/log.ts';
 
 /** The password of a URL. It may hold a raw `@`, and nothing that would end a JSON string. */
 const URL_PASSWORD = /(:\/\/[^\s"\\/:]{0,256}:)[^\s"\\/]{1,1024}@/g;

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Chassis } from '../agent/chassis.ts';
-import { readJson, removeFile, replaceFile } from '../agent/files.ts';
-import { OperatorError, messageOf } from '../base/errors.ts';
-import type { Log } from '../base/log.ts';
-import type { OvsdbAddress } from '../ovsdb/index.ts';
+import { Chassis } from '../../agent/chassis.ts';
+import { readJson, removeFile, replaceFile } from '../../agent/files.ts';
+import { OperatorError, messageOf } from '../../base/errors.ts';
+import type { Log } from '../../base/log.ts';
+import type { OvsdbAddress } from '../../ovsdb/index.ts';
 
 const USUAL = { method: 'unix', path: '/var/run/openvswitch/db.sock' } as const;
 

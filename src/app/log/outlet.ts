@@ -1,5 +1,5 @@
 import type { Writable } from 'node:stream';
-import { jsonLog } from './json-log.ts';
+import { jsonLog } from './json.ts';
 
 /** Lines that follow another this closely share one system call. */
 const GATHER_MS = 20;

@@ -1,6 +1,6 @@
 // The `pools` section of the fleet file.
-import { own } from '../base/collections.ts';
-import { parseNumber } from '../base/text.ts';
+import { own } from '../../base/collections.ts';
+import { parseNumber } from '../../base/text.ts';
 import {
   flag,
   listOf,
@@ -12,7 +12,7 @@ import {
   scalar,
   whole,
   type Reader,
-} from '../base/yaml-values.ts';
+} from '../../base/yaml-values.ts';
 import {
   BACKEND_NAME,
   BACKEND_NAME_RULE,
@@ -20,12 +20,12 @@ import {
   HOST_NAME_RULE,
   ZONE_NAME,
   ZONE_NAME_RULE,
-} from '../protocol/names.ts';
-import type { Capability, PoolReport } from '../protocol/share.ts';
-import { faultOfExpression, partsOfPool } from '../services/share/index.ts';
-import { MAX_DELAY_MS } from './simulated-hosts.ts';
-import { simulatedPools, type PoolGroup, type SimulatedPool } from './simulated-pools.ts';
-import type { YamlFile } from './yaml-file.ts';
+} from '../../protocol/names.ts';
+import type { Capability, PoolReport } from '../../protocol/share.ts';
+import { faultOfExpression, partsOfPool } from '../../services/share/index.ts';
+import { MAX_DELAY_MS } from './hosts.ts';
+import { simulatedPools, type PoolGroup, type SimulatedPool } from './pools.ts';
+import type { YamlFile } from '../yaml-file.ts';
 
 const MAX_POOLS = 50_000;
 const MAX_CAPABILITIES = 100;

@@ -1,4 +1,4 @@
-import { route, type Route, type RuleTable } from '../http/index.ts';
+import { route, type Route, type RuleTable } from '../../http/index.ts';
 
 const SHOW = 'berth:permissions:show';
 

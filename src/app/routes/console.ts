@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { extname } from 'node:path';
-import { own } from '../base/collections.ts';
-import { notFound, systemCodeOf } from '../base/errors.ts';
-import { clip } from '../base/text.ts';
-import { Reply, openRoute, takesGzip, type Route } from '../http/index.ts';
-import { builtFile } from './built-file.ts';
+import { own } from '../../base/collections.ts';
+import { notFound, systemCodeOf } from '../../base/errors.ts';
+import { clip } from '../../base/text.ts';
+import { Reply, openRoute, takesGzip, type Route } from '../../http/index.ts';
+import { builtFile } from '../built-file.ts';
 
 const OPEN = "the console's files hold nothing of the cloud";
 const ASSET_NAME = /^[\w-][\w.-]{0,120}$/;

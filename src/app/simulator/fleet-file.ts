@@ -1,5 +1,5 @@
-import { own } from '../base/collections.ts';
-import { didYouMean } from '../base/text.ts';
+import { own } from '../../base/collections.ts';
+import { didYouMean } from '../../base/text.ts';
 import {
   flag,
   listOf,
@@ -10,13 +10,13 @@ import {
   scalar,
   whole,
   type Reader,
-} from '../base/yaml-values.ts';
-import { CAPABILITIES, DEVICE_KINDS, type Capability } from '../protocol/device-models.ts';
-import type { HostResourceClass } from '../protocol/host-report.ts';
-import { PROTOCOL_VERSION } from '../protocol/messages.ts';
-import { CELL_NAME_RULE, HOST_NAME, HOST_NAME_RULE, ZONE_NAME, ZONE_NAME_RULE } from '../protocol/names.ts';
-import { isCustomName, isStandardResourceClass, isStandardTrait } from '../services/placement/index.ts';
-import { CELL_NAME } from '../store/index.ts';
+} from '../../base/yaml-values.ts';
+import { CAPABILITIES, DEVICE_KINDS, type Capability } from '../../protocol/device-models.ts';
+import type { HostResourceClass } from '../../protocol/host-report.ts';
+import { PROTOCOL_VERSION } from '../../protocol/messages.ts';
+import { CELL_NAME_RULE, HOST_NAME, HOST_NAME_RULE, ZONE_NAME, ZONE_NAME_RULE } from '../../protocol/names.ts';
+import { isCustomName, isStandardResourceClass, isStandardTrait } from '../../services/placement/index.ts';
+import { CELL_NAME } from '../../store/index.ts';
 import { poolGroups, poolsOf } from './fleet-file-pools.ts';
 import {
   MAX_DELAY_MS,
@@ -25,9 +25,9 @@ import {
   type NicEntry,
   type ProviderEntry,
   type SimulatedHost,
-} from './simulated-hosts.ts';
-import type { PoolGroup, SimulatedPool } from './simulated-pools.ts';
-import { readYamlFile, type YamlFile } from './yaml-file.ts';
+} from './hosts.ts';
+import type { PoolGroup, SimulatedPool } from './pools.ts';
+import { readYamlFile, type YamlFile } from '../yaml-file.ts';
 
 const MAX_HOSTS = 100_000;
 const MAX_CELLS = 100;

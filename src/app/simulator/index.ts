@@ -1,37 +1,30 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Agent, failureOf } from '../agent/agent.ts';
-import type { ImageAccess } from '../agent/driver.ts';
-import { SimulatedShares, volumeAsOrdered, type SimulatedVolume } from '../agent/drivers/simulated-shares.ts';
-import { SimulatedHypervisor, guestAsOrdered } from '../agent/drivers/simulated.ts';
-import type { Clock } from '../base/clock.ts';
-import { groupBy } from '../base/collections.ts';
-import { OperatorError, isRefusal } from '../base/errors.ts';
-import { newUuid } from '../base/ids.ts';
-import type { Log } from '../base/log.ts';
-import { periodically } from '../base/periodic.ts';
-import type { Fleet, FleetMember, Heir, ImageDepot, PlacedGuest } from '../fleet/index.ts';
-import { ADOPTED, type ObjectSpec, type Order } from '../protocol/messages.ts';
-import { DAY_MS, type RetentionSettings } from '../store/index.ts';
-import type { SimulatedHost } from './simulated-hosts.ts';
-import { withBackends, type SimulatedPool } from './simulated-pools.ts';
-import { SimulatorState } from './simulator-state.ts';
+import { Agent, failureOf } from '../../agent/agent.ts';
+import type { ImageAccess } from '../../agent/driver.ts';
+import { SimulatedShares, type SimulatedVolume } from '../../agent/drivers/simulated-shares.ts';
+import { SimulatedHypervisor } from '../../agent/drivers/simulated.ts';
+import type { Clock } from '../../base/clock.ts';
+import { groupBy } from '../../base/collections.ts';
+import { periodically } from '../../base/periodic.ts';
+import type { FleetMember, ImageDepot, PlacedGuest } from '../../fleet/index.ts';
+import { ADOPTED, type ObjectSpec, type Order } from '../../protocol/messages.ts';
+import { DAY_MS, type RetentionSettings } from '../../store/index.ts';
+import { declare, type Declaration } from './declaration.ts';
+import type { SimulatedHost } from './hosts.ts';
+import type { SimulatedPool } from './pools.ts';
+import { guestsOf, identityOf, ledgerOf, ownerOf, poolsIn, rebuild, volumesOf } from './sections.ts';
+import { SimulatorState } from './state.ts';
 
 /** Tidying reads every ledger, so it is done only this often in the life of a tombstone. */
 const TIDIES_PER_LIFE = 7;
 const TIDIED_AT_ONCE = 200;
 
-export interface SimulatorDependencies {
-  /** With its listener in place. */
-  readonly fleet: Fleet;
+export interface SimulatorDependencies extends Declaration {
   readonly images: ImageDepot;
   /** The data directory, which the store has locked. */
   readonly directory: string;
   readonly clock: Clock;
-  readonly log: Log;
   readonly settings: RetentionSettings;
-  /** All the simulated hosts and pools that there should be. With neither, those of the last start carry on. */
-  readonly hosts?: readonly SimulatedHost[] | undefined;
-  readonly pools?: readonly SimulatedPool[] | undefined;
 }
 
 export interface Simulator {
@@ -51,72 +44,6 @@ export interface Simulator {
   loseShare(shareId: string): void;
   /** Call before the fleet stops. */
   stop(): Promise<void>;
-}
-
-// A host's sections go by its UUID, so a new host with an old name starts empty.
-const ledgerOf = ({ uuid }: FleetMember): string => `host/${uuid}/ledger`;
-const guestsOf = ({ uuid }: FleetMember): string => `host/${uuid}/guests`;
-const volumesOf = ({ uuid }: FleetMember): string => `host/${uuid}/volumes`;
-const ownerOf = (section: string): string => /^host\/([^/]+)\//.exec(section)?.[1] ?? '';
-
-const poolsIn = (state: SimulatorState) => state.section<SimulatedPool>('pools');
-
-function identityOf(state: SimulatorState): string {
-  const own = state.section<string>('simulator');
-  const id = own.get('id') ?? newUuid();
-  if (own.get('id') === undefined) own.set('id', id);
-  return id;
-}
-
-/** The pools that there should be: those that were asked for, and any other that still has shares. */
-async function poolsToKeep({ fleet, log, pools = [] }: SimulatorDependencies, state: SimulatorState) {
-  const wanted = new Map(pools.map((pool) => [pool.name, pool]));
-  for (const name of await fleet.simulation.poolsInUse()) {
-    const known = poolsIn(state).get(name);
-    if (!known || wanted.has(name)) continue;
-    log.warn({ pool: name }, `simulated pool ${name} has left the fleet file, and stays for now: it has shares`);
-    wanted.set(name, known);
-  }
-  return wanted;
-}
-
-function storePools(state: SimulatorState, pools: ReadonlyMap<string, SimulatedPool>): void {
-  const stored = poolsIn(state);
-  for (const [name] of stored.entries()) if (!pools.has(name)) stored.set(name, undefined);
-  for (const [name, pool] of pools) {
-    if (JSON.stringify(stored.get(name)) !== JSON.stringify(pool)) stored.set(name, pool);
-  }
-}
-
-async function declare(dependencies: SimulatorDependencies, state: SimulatorState, heir: Heir): Promise<void> {
-  if (!dependencies.hosts && !dependencies.pools) return;
-  const { fleet, log, hosts = [] } = dependencies;
-  const pools = await poolsToKeep(dependencies, state);
-  const kept = await fleet.simulation
-    .declare(heir, withBackends(hosts, [...pools.values()]))
-    .catch((error: unknown) => {
-      if (!isRefusal(error) || error.status >= 500) throw error;
-      throw new OperatorError(`The simulated hosts cannot be loaded, and are as they were. ${error.message}`);
-    });
-  for (const { name, reason } of kept) {
-    log.warn({ host: name }, `simulated host ${name} has left the fleet file, and stays for now: ${reason}`);
-  }
-  storePools(state, pools);
-  const delays = state.section<number>('delays');
-  for (const { name, delayMs } of hosts) {
-    if ((delays.get(name) ?? 0) !== delayMs) delays.set(name, delayMs || undefined);
-  }
-}
-
-/** What is stored of the host is from an earlier turn with it, and out of date. */
-function rebuild(state: SimulatorState, host: FleetMember, holdings: readonly ObjectSpec[]): void {
-  state.atOnce(() => {
-    for (const section of [ledgerOf, guestsOf, volumesOf]) state.clear(section(host));
-    for (const spec of holdings) {
-      if ('power' in spec) state.section(guestsOf(host)).set(spec.id, guestAsOrdered(spec));
-      else state.section(volumesOf(host)).set(spec.id, volumeAsOrdered(spec));
-    }
-  });
 }
 
 const accessTo = (images: ImageDepot): ImageAccess => ({

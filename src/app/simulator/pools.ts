@@ -1,10 +1,10 @@
-import type { SimulatedStorage } from '../agent/drivers/simulated-shares.ts';
-import { groupBy } from '../base/collections.ts';
-import type { HostDeclaration } from '../fleet/index.ts';
-import { DEFAULT_CELL } from '../protocol/names.ts';
-import type { PoolReport } from '../protocol/share.ts';
-import { partsOfPool } from '../services/share/index.ts';
-import { numbered, type SimulatedHost } from './simulated-hosts.ts';
+import type { SimulatedStorage } from '../../agent/drivers/simulated-shares.ts';
+import { groupBy } from '../../base/collections.ts';
+import type { HostDeclaration } from '../../fleet/index.ts';
+import { DEFAULT_CELL } from '../../protocol/names.ts';
+import type { PoolReport } from '../../protocol/share.ts';
+import { partsOfPool } from '../../services/share/index.ts';
+import { numbered, type SimulatedHost } from './hosts.ts';
 
 export interface SimulatedPool extends SimulatedStorage {
   /** `host@backend#pool` */

@@ -1,8 +1,8 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { Journal, type Records } from '../agent/journal.ts';
-import { OperatorError, messageOf } from '../base/errors.ts';
+import { Journal, type Records } from '../../agent/journal.ts';
+import { OperatorError, messageOf } from '../../base/errors.ts';
 
 const FILE = 'simulator.sqlite';
 const EARLIER_FILE = 'simulator.jsonl';

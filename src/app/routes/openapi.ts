@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { Reply, openRoute } from '../http/index.ts';
-import { builtFile } from './built-file.ts';
+import { Reply, openRoute } from '../../http/index.ts';
+import { builtFile } from '../built-file.ts';
 
 /** The document needs the compiler, so `npm run generate` makes it, and a test keeps it current. */
 export const openApiRoute = openRoute({

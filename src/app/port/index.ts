@@ -1,15 +1,15 @@
 // The one port, as an operator sees it: its TLS, its public address, its log and its way of closing.
 import { Gauge } from 'prom-client';
-import { isoSeconds, systemClock, type Clock } from '../base/clock.ts';
-import { messageOf } from '../base/errors.ts';
-import type { Log } from '../base/log.ts';
-import { option, type OptionTable, type Settings } from '../base/options.ts';
-import { periodically } from '../base/periodic.ts';
-import { readAuthorities } from '../client/authorities.ts';
-import { corsOptions, forwardingOptions, serveHttp, type HttpServer, type HttpSettings } from '../http/index.ts';
+import { isoSeconds, systemClock, type Clock } from '../../base/clock.ts';
+import { messageOf } from '../../base/errors.ts';
+import type { Log } from '../../base/log.ts';
+import { option, type OptionTable, type Settings } from '../../base/options.ts';
+import { periodically } from '../../base/periodic.ts';
+import { readAuthorities } from '../../client/authorities.ts';
+import { corsOptions, forwardingOptions, serveHttp, type HttpServer, type HttpSettings } from '../../http/index.ts';
 import { certifiedUrl, readCertificate, tlsOptions, type Certificate } from './certificate.ts';
-import { mergeOptions, type Configuration } from './config/index.ts';
-import type { Parts } from './parts.ts';
+import { mergeOptions, type Configuration } from '../config/index.ts';
+import type { Parts } from '../parts.ts';
 import type { Probes } from './probes.ts';
 import { requestLog, requestLogOptions } from './request-log.ts';
 

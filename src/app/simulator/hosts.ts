@@ -1,8 +1,8 @@
-import type { HostDeclaration } from '../fleet/index.ts';
-import { CAPABILITIES, type Capabilities } from '../protocol/device-models.ts';
-import type { HostPart, HostReport } from '../protocol/host-report.ts';
-import { DEFAULT_CELL } from '../protocol/names.ts';
-import { BANDWIDTH_CLASSES, carrierTraits } from '../services/network/index.ts';
+import type { HostDeclaration } from '../../fleet/index.ts';
+import { CAPABILITIES, type Capabilities } from '../../protocol/device-models.ts';
+import type { HostPart, HostReport } from '../../protocol/host-report.ts';
+import { DEFAULT_CELL } from '../../protocol/names.ts';
+import { BANDWIDTH_CLASSES, carrierTraits } from '../../services/network/index.ts';
 
 export const MAX_DELAY_MS = 3_600_000;
 

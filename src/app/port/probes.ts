@@ -1,6 +1,6 @@
 import { Counter, Histogram, Registry } from 'prom-client';
-import { Reply, openRoute, plainErrorBody, type Api, type Exchange } from '../http/index.ts';
-import type { Trouble } from '../store/index.ts';
+import { Reply, openRoute, plainErrorBody, type Api, type Exchange } from '../../http/index.ts';
+import type { Trouble } from '../../store/index.ts';
 
 type Health = 'starting' | 'ready' | 'stopping';
 
