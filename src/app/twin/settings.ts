@@ -26,6 +26,9 @@ export function refuseRealBackends(configuration: Configuration<Options>): void 
   if (settings.glance_store.filesystem_store_datadir)
     configuration.fail('glance_store', 'filesystem_store_datadir', cause);
   if (settings.glance_store.default_store === 's3') configuration.fail('glance_store', 'default_store', cause);
+  // Its clouds.yaml and its catalog would send a rehearsal to the cloud whose file this is.
+  if (settings.DEFAULT.public_endpoint)
+    configuration.fail('DEFAULT', 'public_endpoint', "this may be a real cloud's address. Leave it out for a twin");
   // A driver's module may call anything.
   if (configuration.sourceOf('service_providers', 'service_provider'))
     configuration.fail('service_providers', 'service_provider', cause);

@@ -179,6 +179,12 @@ describe("a twin's configuration", () => {
     expect(() => twin.checkConfiguration(configurationOf(twin, text))).toThrow(`${label}: a twin is simulated`);
   });
 
+  it("may not give out another cloud's address as its own", async () => {
+    const twin = await twinOf(small());
+    const configuration = configurationOf(twin, '[DEFAULT]\npublic_endpoint = https://cloud.invalid');
+    expect(() => twin.checkConfiguration(configuration)).toThrow(/\[DEFAULT\] public_endpoint: .*a real cloud's/);
+  });
+
   it('may not have the database of a whole nova.conf', async () => {
     const text =
       '[DEFAULT]\ntransport_url = rabbit://127.0.0.1:9/\n[database]\nconnection = postgresql://127.0.0.1:9/nova';
