@@ -56,7 +56,7 @@ function objectionTo(order: Order, entry: LedgerEntry): Error | undefined {
     if (compareTickets(order, entry) >= 0) return undefined;
     return new Error(`The host has taken a later order, with fence ${entry.fence}.`);
   }
-  // Fences from either side of a restore say nothing of each other, but revisions count an object's orders.
+  // Fences from either side of a restore say nothing of each other, but each order raises an object's revision.
   if (entry.revision <= restore.revision) return undefined;
   // What is gone has nothing to lose, but must not come back empty if the backup knew it.
   if (entry.goneAt !== undefined && (spec === null || restore.revision === 0)) return undefined;

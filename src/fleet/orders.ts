@@ -28,7 +28,8 @@ async function store(
   const lastReached = before?.status === 'reached' ? before.spec : (before?.fallback ?? null);
   const changes = {
     fence,
-    revision: (before?.revision ?? 0) + 1,
+    // From the time, so that it still rises once a tombstone has been purged: after a restore, hosts go by it alone.
+    revision: (before?.revision ?? tx.now) + 1,
     spec,
     status: 'pending',
     fallback: spec === null ? null : lastReached,

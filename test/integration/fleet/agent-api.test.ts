@@ -175,6 +175,26 @@ describe('a host', () => {
     expect((await agent.poll({ everything: true, holding: [ticketKey(order)] })).orders).toEqual([]);
   });
 
+  if (engine === 'sqlite') {
+    it('never sees the revisions of a guest fall, though it leaves, is purged and comes back', async () => {
+      const clock = manualClock();
+      const { fleet, joined } = await served({ clock });
+      const [agent, guest] = [await joined('h'), aGuest()];
+      async function revisionOf(work) {
+        const order = await agent.nextOrder();
+        await agent.finish(order);
+        await work;
+        return order.revision;
+      }
+      await revisionOf(fleet.ensureGuest('h', guest, fenced(1)));
+      const left = await revisionOf(fleet.ensureGuestGone('h', guest.id, fenced(2)));
+      clock.advance(1_000);
+      const before = { now: clock.now(), tombstone_days: clock.now() };
+      expect(await Promise.all(fleet.purges.map((purge) => purge.batch(before)))).toContain(1);
+      expect(await revisionOf(fleet.ensureGuest('h', guest, fenced(3)))).toBeGreaterThan(left);
+    });
+  }
+
   it('is sent back to its last good state after a failure, and then left alone', async () => {
     const { fleet, joined, running } = await served({ downSeconds: 2 });
     const agent = await joined('h');
