@@ -56,10 +56,14 @@ export async function checkData(directory: string, db: Database): Promise<void> 
   );
 }
 
+/** Has no effect on a directory that belongs to a cloud already. */
+export function tieToCloud(directory: string, id: string): void {
+  if (cloudOfDirectory(directory) === undefined) writeSecretFile(join(directory, CLOUD_ID), `${id}\n`);
+}
+
 /** Checks the two, and on a first start ties them together. Call before any module touches the database. */
 export async function admitData(mode: Mode, directory: string, db: Database): Promise<void> {
   await checkData(directory, db);
   await claimForMode(mode, directory, db);
-  const id = await cloudIdOf(db);
-  if (cloudOfDirectory(directory) === undefined) writeSecretFile(join(directory, CLOUD_ID), `${id}\n`);
+  tieToCloud(directory, await cloudIdOf(db));
 }

@@ -5,6 +5,7 @@ import { removeFile, syncPath } from '../../agent/files.ts';
 import { OperatorError } from '../../base/errors.ts';
 import { writeSecretFile } from '../../base/secret-file.ts';
 import {
+  API_FILE,
   SqliteFile,
   cellOfFile,
   databaseFilesIn,
@@ -13,7 +14,7 @@ import {
   tableNames,
 } from '../../store/index.ts';
 import { differenceOf, refuseNewer, transfer, versionsIn, type Database, type Store } from '../../store/index.ts';
-import { UNFINISHED, cloudOfDirectory, refuseUnfinished } from './admission.ts';
+import { UNFINISHED, cloudOfDirectory, refuseUnfinished, tieToCloud } from './admission.ts';
 import { withFileFaults, withStore, type Place } from './place.ts';
 import { allSchemas } from './schemas.ts';
 
@@ -94,6 +95,17 @@ async function moveFiles(directory: string, store: Store): Promise<Moved[]> {
   return moved;
 }
 
+/** An older Berth kept the id only in the database. Without it, a start after the move could make a new, empty cloud. */
+function tieToEmbeddedCloud(directory: string): void {
+  if (!hasEmbeddedCloud(directory)) return;
+  const api = new SqliteFile(directory, API_FILE);
+  try {
+    for (const { id } of api.rows<{ id: string }>('select id from cloud_id')) tieToCloud(directory, id);
+  } finally {
+    api.close();
+  }
+}
+
 /** Gives nothing if the cloud is in that database already. */
 export function moveToPostgres(place: Place): Promise<Moved[]> {
   const { directory } = place;
@@ -102,6 +114,7 @@ export function moveToPostgres(place: Place): Promise<Moved[]> {
       throw new OperatorError('Name the PostgreSQL database as [database] connection, in a file given with --config.');
     refuseUnfinished(directory, ['restore']);
     const none = new OperatorError(`There is no embedded cloud in ${directory}. Name its data directory with --data.`);
+    tieToEmbeddedCloud(directory);
     const id = cloudOfDirectory(directory);
     if (id === undefined) throw none;
     return withStore(place, async (store) => {

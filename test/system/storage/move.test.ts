@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, it } from 'vitest';
@@ -38,6 +38,8 @@ it('moves every database, and tokens, agents and open migrations carry on', asyn
   await cloud.stop();
   // As a week later. The next operation's fence must still be above all of theirs.
   edit(cloud, 'delete from sagas where finished_at is not null');
+  // As an older Berth left its directory.
+  rmSync(join(cloud.directory, 'cloud-id'));
 
   const [connection, ofCell] = [await newConnection(), await newConnection()];
   const config = `[cell:cell2]\nconnection = ${ofCell}\n`;
