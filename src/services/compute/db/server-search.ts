@@ -119,7 +119,8 @@ async function searchAll(cells: Cells, search: ServerSearch, cellCount: number):
     const given = first.answers.find((answer) => answer.home === home)?.value ?? [];
     const marker = home === null || given.length < share ? undefined : given.at(-1);
     if (!marker || (lastOnPage && compare(marker, lastOnPage) >= 0)) return [];
-    return searchOne(cells, home, { ...search, marker, limit: limit - given.length });
+    // A whole page, since one whose sort key has changed meanwhile may come again, and a short page ends the list.
+    return searchOne(cells, home, { ...search, marker });
   });
   return { answers: [...first.answers, ...rest.answers], down: [...first.down, ...rest.down] };
 }
