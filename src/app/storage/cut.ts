@@ -56,7 +56,10 @@ export class Cut {
 
   /** Leaves `databases` frozen at the instant, and gives all the other files. */
   async take(): Promise<Part[]> {
-    for (const end = performance.now() + PATIENCE_MS; performance.now() < end; await delay(Math.random() * 4)) {
+    const end = performance.now() + PATIENCE_MS;
+    while (performance.now() < end) {
+      // At random, so as not to fall into step with a writer.
+      await delay(Math.random() * 4);
       const [first, second] = [this.#look(), this.#look()];
       if (JSON.stringify(first) !== JSON.stringify(second)) continue;
       const parts = [];
