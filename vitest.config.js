@@ -3,12 +3,23 @@ import { LongestFirst } from './test/support/sequencer.ts';
 import { THOROUGH } from './test/support/thorough.ts';
 
 const withPostgres = { globalSetup: ['test/support/postgres-cluster.ts'] };
-// Loading the whole product takes longer than most files' tests, so a worker keeps it from one file to the next.
-const integration = { include: ['test/integration/**/*.test.ts'], isolate: false };
+const integration = { include: ['test/integration/**/*.test.ts'] };
+
+/** These test clients of the APIs, policy, or outside services, so the engine makes no difference to them. */
+const ABOVE_THE_STORE = [
+  '**/{drain,placement-copy,rehearsal,snapshot}/*',
+  '**/guards/every-role.test.ts',
+  '**/notifications/brokers.test.ts',
+  '**/operator/commands.test.ts',
+  '**/scheduler/prefilter.test.ts',
+  '**/share/ontap.test.ts',
+];
 
 const project = (name, seconds, settings) => ({
   test: {
     name,
+    // Loading the whole product takes longer than most files' tests, so a worker keeps it from one file to the next.
+    isolate: false,
     setupFiles: ['test/support/setup.ts'],
     testTimeout: seconds * 1000,
     hookTimeout: seconds * 1000,
@@ -28,16 +39,10 @@ export default defineConfig({
       project('unit', 60, { include: ['test/unit/**/*.test.ts'] }),
       // The same tests run on each engine.
       project('sqlite', 120, integration),
-      project('postgresql', 120, {
-        ...integration,
-        ...withPostgres,
-        // Who may do what is decided above the store.
-        exclude: THOROUGH ? [] : ['**/guards/every-role.test.ts'],
-      }),
+      project('postgresql', 120, { ...integration, ...withPostgres, exclude: THOROUGH ? [] : ABOVE_THE_STORE }),
       project('system', 300, {
         include: ['test/system/**/*.test.ts'],
         exclude: THOROUGH ? [] : ['**/*.thorough.test.ts'],
-        isolate: false,
         globalSetup: [...withPostgres.globalSetup, 'test/support/stock-client.ts'],
       }),
       ...(process.env.TEMPEST ? [project('tempest', 900, { include: ['test/system/tempest/*.test.ts'] })] : []),

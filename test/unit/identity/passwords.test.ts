@@ -1,10 +1,14 @@
-import { scrypt } from 'node:crypto';
-import { beforeEach, expect, it, vi } from 'vitest';
+import crypto from 'node:crypto';
+import { syncBuiltinESMExports } from 'node:module';
+import { afterAll, beforeEach, expect, it, vi } from 'vitest';
 import { Passwords } from '../../../src/services/identity/auth/passwords.ts';
 
-vi.mock('node:crypto', async (original) => {
-  const crypto = await original();
-  return { ...crypto, scrypt: vi.fn(crypto.scrypt) };
+// Files share their modules, so a mock would miss one that another file has loaded.
+const scrypt = vi.spyOn(crypto, 'scrypt');
+syncBuiltinESMExports();
+afterAll(() => {
+  scrypt.mockRestore();
+  syncBuiltinESMExports();
 });
 
 const passwords = new Passwords(4);
